@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <map>
+#include <string>
+
+#include <streampca/adaptive_monitor.hpp>
+#include <streampca/incremental_pca.hpp>
+#include <streampca/model.hpp>
+
+// Saving to a path replaces the file atomically and durably. Loading gives the whole object or throws.
+// A stream holds one checkpoint and is read to its end.
+namespace streampca {
+
+/// The caller's notes, such as a position in the input, saved atomically with the object.
+using Metadata = std::map<std::string, std::string>;
+
+struct Checkpoint {
+  IncrementalPCA pca;
+  Metadata metadata;
+};
+
+struct MonitorCheckpoint {
+  AdaptiveMonitor monitor;
+  Metadata metadata;
+};
+
+/// Everything needed to resume, which includes up to one block of raw rows.
+STREAMPCA_API void save(const IncrementalPCA& pca, const std::filesystem::path& path, const Metadata& metadata = {});
+STREAMPCA_API void save(const IncrementalPCA& pca, std::ostream& out, const Metadata& metadata = {});
+STREAMPCA_API Checkpoint load(const std::filesystem::path& path);
+STREAMPCA_API Checkpoint load(std::istream& in);
+
+/// A frozen model: small, with no raw rows.
+STREAMPCA_API void save(const Model& model, const std::filesystem::path& path, const Metadata& metadata = {});
+STREAMPCA_API void save(const Model& model, std::ostream& out, const Metadata& metadata = {});
+/// The model in a file of any kind. The file's metadata goes to `metadata`, if given.
+STREAMPCA_API Model load_model(const std::filesystem::path& path, Metadata* metadata = nullptr);
+STREAMPCA_API Model load_model(std::istream& in, Metadata* metadata = nullptr);
+
+STREAMPCA_API void save(const AdaptiveMonitor& monitor, const std::filesystem::path& path,
+                        const Metadata& metadata = {});
+STREAMPCA_API void save(const AdaptiveMonitor& monitor, std::ostream& out, const Metadata& metadata = {});
+STREAMPCA_API MonitorCheckpoint load_monitor(const std::filesystem::path& path);
+STREAMPCA_API MonitorCheckpoint load_monitor(std::istream& in);
+
+}  // namespace streampca

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <span>
+#include <type_traits>
+
+#include <streampca/matrix_view.hpp>
+
+// Turns the caller's Eigen objects into views, on the caller's side of the binary boundary.
+namespace streampca::detail {
+
+/// Calls `use` with a view of `x`. An expression is evaluated a few rows at a time, never whole.
+template <class Derived, class Use>
+decltype(auto) with_view(const Eigen::DenseBase<Derived>& x, Use use) {
+  using Scalar = typename Derived::Scalar;
+  MatrixView view{.rows = x.rows(), .cols = x.cols(), .is_vector = Derived::ColsAtCompileTime == 1};
+  if constexpr ((Derived::Flags & Eigen::DirectAccessBit) != 0 && Element<Scalar>) {
+    constexpr Index size = sizeof(Scalar);
+    view.data = x.derived().data();
+    view.type = element_type<Scalar>();
+    view.row_stride = x.derived().rowStride() * size;
+    view.col_stride = x.derived().colStride() * size;
+    return use(view);
+  } else {
+    struct Source {
+      Eigen::internal::evaluator<Derived> values;
+      Index cols;
+    };
+    const Source source{Eigen::internal::evaluator<Derived>(x.derived()), x.cols()};
+    view.data = &source;
+    view.produce = [](const void* data, Index first, Index count, double* out) {
+      const auto& from = *static_cast<const Source*>(data);
+      for (Index i = first; i < first + count; ++i) {
+        for (Index j = 0; j < from.cols; ++j) {
+          *out++ = static_cast<double>(from.values.coeff(i, j));
+        }
+      }
+    };
+    return use(view);
+  }
+}
+
+template <class Out>
+OutputView output_view(Out& out) {
+  using Scalar = typename Out::Scalar;
+  static_assert(std::is_same_v<Scalar, double> || std::is_same_v<Scalar, float>, "results are double or float");
+  constexpr Index size = sizeof(Scalar);
+  return {out.data(), element_type<Scalar>(), out.rows(), out.cols(), out.rowStride() * size, out.colStride() * size};
+}
+
+/// The rows in `x` when a row has `width` entries: a column vector of that length is one row.
+template <class Derived>
+Index row_count(const Eigen::DenseBase<Derived>& x, Index width) {
+  return Derived::ColsAtCompileTime == 1 && x.rows() == width ? 1 : x.rows();
+}
+
+inline Eigen::VectorXd to_vector(std::span<const double> values) {
+  return Eigen::Map<const Eigen::VectorXd>(values.data(), static_cast<Index>(values.size()));
+}
+
+}  // namespace streampca::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <memory>
+
+#include <streampca/eigen_views.hpp>
+#include <streampca/export.hpp>
+#include <streampca/model.hpp>
+#include <streampca/options.hpp>
+
+namespace streampca {
+
+namespace detail {
+class Estimator;
+}
+
+/// PCA of a stream of rows. The result does not depend on how the stream is cut into batches.
+/// Const calls may run concurrently; a call that throws changes nothing.
+class STREAMPCA_API IncrementalPCA {
+ public:
+  IncrementalPCA();
+  explicit IncrementalPCA(const Options& options);
+  IncrementalPCA(const IncrementalPCA& other);
+  /// A moved-from estimator may only be assigned to or destroyed.
+  IncrementalPCA(IncrementalPCA&& other) noexcept;
+  IncrementalPCA& operator=(const IncrementalPCA& other);
+  IncrementalPCA& operator=(IncrementalPCA&& other) noexcept;
+  ~IncrementalPCA();
+
+  /// Adds the rows of any dense matrix, map, block or expression. The first batch fixes d.
+  template <class Batch>
+  void partial_fit(const Eigen::DenseBase<Batch>& batch) {
+    detail::with_view(batch, [&](const MatrixView& rows) { partial_fit(rows); });
+  }
+  /// With one weight a row. A whole-number weight equals repeating the row.
+  template <class Batch, class Weights>
+  void partial_fit(const Eigen::DenseBase<Batch>& batch, const Eigen::DenseBase<Weights>& weights) {
+    detail::with_view(batch, [&](const MatrixView& rows) {
+      detail::with_view(weights, [&](const MatrixView& row_weights) { partial_fit(rows, row_weights); });
+    });
+  }
+  void partial_fit(const MatrixView& batch);
+  void partial_fit(const MatrixView& batch, const MatrixView& weights);
+
+  /// As if the rows of `other` followed this one's. Options and d must agree.
+  void merge(const IncrementalPCA& other);
+
+  /// Computes a snapshot of all the rows so far. Throws before the first row.
+  [[nodiscard]] Model model() const;
+
+  /// Accepted rows: skipped and zero-weight rows do not count.
+  [[nodiscard]] std::int64_t n_samples_seen() const;
+  /// 0 before the first row.
+  [[nodiscard]] Index n_features() const;
+  [[nodiscard]] const Options& options() const;
+
+ private:
+  friend struct detail::Access;
+  std::unique_ptr<detail::Estimator> estimator_;
+};
+
+}  // namespace streampca

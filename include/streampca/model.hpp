@@ -1,0 +1,136 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include <streampca/eigen_views.hpp>
+#include <streampca/export.hpp>
+#include <streampca/options.hpp>
+
+namespace streampca {
+
+namespace detail {
+struct Access;
+struct ModelData;
+}  // namespace detail
+
+/// An immutable snapshot of a fitted PCA: cheap to copy, safe to share between threads.
+class STREAMPCA_API Model {
+ public:
+  /// The stored arrays; see `array`.
+  enum class Array : std::uint8_t {
+    components,
+    singular_values,
+    explained_variance,
+    explained_variance_ratio,
+    mean,
+    variance,
+    scale,
+    component_errors,
+    training_errors
+  };
+
+  /// A placeholder to assign or load into. Any other use throws.
+  Model() = default;
+
+  [[nodiscard]] Index n_components() const;
+  [[nodiscard]] Index n_features() const;
+  [[nodiscard]] std::int64_t n_samples_seen() const;
+  [[nodiscard]] const Options& options() const;
+
+  /// k x d, one unit-length component a row, strongest first.
+  [[nodiscard]] Eigen::MatrixXd components() const {
+    using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+    return Eigen::Map<const RowMajor>(array(Array::components).data(), n_components(), n_features());
+  }
+  [[nodiscard]] Eigen::VectorXd singular_values() const { return copy(Array::singular_values); }
+  /// Divides by n - 1.
+  [[nodiscard]] Eigen::VectorXd explained_variance() const { return copy(Array::explained_variance); }
+  [[nodiscard]] Eigen::VectorXd explained_variance_ratio() const { return copy(Array::explained_variance_ratio); }
+  [[nodiscard]] Eigen::VectorXd mean() const { return copy(Array::mean); }
+  /// Per feature; divides by n.
+  [[nodiscard]] Eigen::VectorXd variance() const { return copy(Array::variance); }
+  /// What each feature is divided by: 1 without `standardize`.
+  [[nodiscard]] Eigen::VectorXd scale() const { return copy(Array::scale); }
+  [[nodiscard]] double total_variance() const;
+  /// The mean variance of the directions that are not reported.
+  [[nodiscard]] double noise_variance() const;
+
+  /// For the first 1, 2, ..., k components: the mean squared error of an entry of the fitted rows, in the
+  /// input's units.
+  [[nodiscard]] Eigen::VectorXd training_errors() const { return copy(Array::training_errors); }
+
+  /// Nothing was truncated and nothing imputed.
+  [[nodiscard]] bool is_exact() const;
+  /// Estimates of |C v - lambda v| / lambda, with C the true covariance.
+  [[nodiscard]] Eigen::VectorXd component_errors() const { return copy(Array::component_errors); }
+  /// An estimate of the largest variance dropped along any direction.
+  [[nodiscard]] double missed_variance() const;
+
+  /// One of the arrays without a copy, row-major. It lives as long as any copy of this model.
+  [[nodiscard]] std::span<const double> array(Array which) const;
+
+  /// The same model with its first `n_components` components.
+  [[nodiscard]] Model truncated(Index n_components) const;
+  /// The same model with signs that continue `previous`.
+  [[nodiscard]] Model aligned_to(const Model& previous) const;
+
+  /// n x k scores.
+  template <class In>
+  [[nodiscard]] Eigen::MatrixXd transform(const Eigen::DenseBase<In>& x) const {
+    Eigen::MatrixXd scores(detail::row_count(x, n_features()), n_components());
+    transform_into(x, scores);
+    return scores;
+  }
+  /// n x d rows, in the input's units.
+  template <class In>
+  [[nodiscard]] Eigen::MatrixXd inverse_transform(const Eigen::DenseBase<In>& scores) const {
+    Eigen::MatrixXd x(detail::row_count(scores, n_components()), n_features());
+    inverse_transform_into(scores, x);
+    return x;
+  }
+  /// Per row: the squared residual, in the input's units.
+  template <class In>
+  [[nodiscard]] Eigen::VectorXd reconstruction_error(const Eigen::DenseBase<In>& x) const {
+    return per_row(x, &Model::reconstruction_error_into);
+  }
+  /// Per row: the log-likelihood under probabilistic PCA, in the input's units.
+  template <class In>
+  [[nodiscard]] Eigen::VectorXd score_samples(const Eigen::DenseBase<In>& x) const {
+    return per_row(x, &Model::score_samples_into);
+  }
+
+  /// Writes to a double or float matrix, map or block of the right size.
+  template <class In, class Out>
+  void transform_into(const Eigen::DenseBase<In>& x, Out&& out) const {
+    detail::with_view(x, [&](const MatrixView& view) { transform_into(view, detail::output_view(out)); });
+  }
+  template <class In, class Out>
+  void inverse_transform_into(const Eigen::DenseBase<In>& scores, Out&& out) const {
+    detail::with_view(scores, [&](const MatrixView& view) { inverse_transform_into(view, detail::output_view(out)); });
+  }
+
+  void transform_into(const MatrixView& x, const OutputView& out) const;
+  void inverse_transform_into(const MatrixView& scores, const OutputView& out) const;
+  void reconstruction_error_into(const MatrixView& x, const OutputView& out) const;
+  void score_samples_into(const MatrixView& x, const OutputView& out) const;
+
+ private:
+  friend struct detail::Access;
+
+  [[nodiscard]] Eigen::VectorXd copy(Array which) const { return detail::to_vector(array(which)); }
+
+  template <class In>
+  Eigen::VectorXd per_row(const Eigen::DenseBase<In>& x,
+                          void (Model::*compute)(const MatrixView&, const OutputView&) const) const {
+    Eigen::VectorXd out(detail::row_count(x, n_features()));
+    detail::with_view(x, [&](const MatrixView& view) { (this->*compute)(view, detail::output_view(out)); });
+    return out;
+  }
+
+  std::shared_ptr<const detail::ModelData> data_;
+};
+
+}  // namespace streampca

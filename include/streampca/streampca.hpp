@@ -1,0 +1,10 @@
+#pragma once
+
+#include <streampca/adaptive_monitor.hpp>
+#include <streampca/build_info.hpp>
+#include <streampca/checkpoint.hpp>
+#include <streampca/errors.hpp>
+#include <streampca/incremental_pca.hpp>
+#include <streampca/model.hpp>
+#include <streampca/monitor.hpp>
+#include <streampca/options.hpp>

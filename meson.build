@@ -1,0 +1,39 @@
+project(
+  'streampca',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=3'],
+)
+
+cpp = meson.get_compiler('cpp')
+for_python = get_option('python')
+standalone = not meson.is_subproject() and not for_python
+
+public_includes = include_directories('include')
+eigen = dependency('eigen3', version: '>=3.4', include_type: 'system')
+boost_serialization = dependency('boost', modules: ['serialization'], include_type: 'system')
+zlib = dependency('zlib')
+
+subdir('src')
+
+streampca_dep = declare_dependency(link_with: streampca, include_directories: public_includes, dependencies: eigen)
+meson.override_dependency('streampca', streampca_dep)
+
+if for_python
+  subdir('src/python')
+  subdir_done()
+endif
+
+subdir('packaging')
+if standalone or get_option('cli').enabled()
+  subdir('src/cli')
+endif
+if standalone and get_option('tests').allowed()
+  one_thread = {'OPENBLAS_NUM_THREADS': '1'}
+  subdir('tests/support')
+  subdir('examples')
+  subdir('tests')
+  subdir('benchmarks')
+endif

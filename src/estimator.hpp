@@ -1,0 +1,52 @@
+#pragma once
+
+#include "model/model_data.hpp"
+#include "stream/block.hpp"
+#include "summary.hpp"
+
+namespace streampca::detail {
+
+/// A summary and the rows that wait to join it. Every call either succeeds or changes nothing.
+class Estimator {
+ public:
+  explicit Estimator(const Options& options);
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] Index n_features() const { return plan_.n_features; }
+  [[nodiscard]] std::int64_t count() const { return summary_.moments().count + pending_.size(); }
+
+  void add(const MatrixView& batch, const MatrixView* weights);
+  void merge(const Estimator& other);
+  [[nodiscard]] ModelData model() const;
+
+  void transfer(Archive& archive);
+
+ private:
+  /// Memory that is reused from block to block. It holds no state, so a copy starts empty.
+  struct Scratch {
+    Scratch() = default;
+    Scratch(const Scratch& /*other*/) {}
+    Scratch(Scratch&&) noexcept = default;
+    Scratch& operator=(const Scratch&) = delete;
+    Scratch& operator=(Scratch&&) noexcept = default;
+    ~Scratch() = default;
+
+    Summary summary;
+    std::optional<Block> block;
+    Workspace workspace;
+  };
+
+  void start(const Plan& plan);
+  void add_rows(const MatrixView& batch, const MatrixView* weights);
+  void close_blocks(const Input& input, const MatrixView* weights, Index next);
+  /// A copy of the summary that includes the pending rows.
+  [[nodiscard]] Summary folded(bool last) const;
+
+  Options options_;
+  Plan plan_;
+  Summary summary_;
+  Block pending_;
+  Scratch scratch_;
+};
+
+}  // namespace streampca::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "linalg/backend.hpp"
+
+// Decompositions that take the fast route through a Gram matrix only where it keeps enough digits.
+namespace streampca::detail {
+
+/// A Gram matrix holds an eigenvalue of this share of its trace to about 8 digits, and so the matching
+/// singular value to 1e-12 of the largest.
+inline constexpr double gram_resolution = 1e-8;
+
+/// Orthonormal rows whose span contains the input's. Needs rows <= columns.
+void orthonormalize(Matrix& rows);
+
+/// The `count` largest eigenpairs of a positive semidefinite matrix.
+Spectrum top_eigenpairs(const ConstMatrixRef& lower, Index count);
+
+/// Squared singular values and left vectors: all that there are. The first `count` are reliable.
+Spectrum left_spectrum(const ConstMatrixRef& rows, Index count);
+
+/// The `count` largest squared singular values and their right vectors, orthonormal even where the value is 0.
+Spectrum right_spectrum(const ConstMatrixRef& rows, Index count);
+
+/// Pads a spectrum to `count` pairs with zeros and orthonormal vectors.
+void complete(Spectrum& spectrum, Index count);
+
+/// At most `steps` rows F of a Cholesky factor with diagonal pivoting, F^T F <= lower. It stops early once
+/// what is left of every diagonal entry is rounding error.
+Matrix pivoted_cholesky(const ConstMatrixRef& lower, Index steps);
+
+}  // namespace streampca::detail

@@ -1,0 +1,38 @@
+#include "linalg/matrix.hpp"
+
+#include <sys/mman.h>
+
+#include <memory>
+
+namespace streampca::detail {
+namespace {
+
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] Index count) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t huge_page = std::size_t{1} << 21U;
+  std::size_t bytes = static_cast<std::size_t>(count) * sizeof(double);
+  if (std::align(huge_page, huge_page, start, bytes) != nullptr) {
+    ::madvise(start, bytes - bytes % huge_page, MADV_HUGEPAGE);  // only a hint: failure is harmless
+  }
+#endif
+}
+
+}  // namespace
+
+MatrixMap Workspace::matrix(Index rows, Index cols) {
+  if (!holds(rows, cols)) {
+    constexpr Index padding = 8;  // some BLAS kernels read past the end
+    storage_ = Vector(rows * cols + padding);
+    prefer_huge_pages(storage_.data(), storage_.size());
+  }
+  return {storage_.data(), rows, cols};
+}
+
+void allocate(Matrix& matrix, Index rows, Index cols) {
+  if (matrix.rows() != rows || matrix.cols() != cols) {
+    matrix = Matrix(rows, cols);
+    prefer_huge_pages(matrix.data(), matrix.size());
+  }
+}
+
+}  // namespace streampca::detail

@@ -1,0 +1,72 @@
+#include <streampca/model.hpp>
+
+#include "access.hpp"
+#include "message.hpp"
+#include "model/model_data.hpp"
+
+namespace streampca {
+
+using detail::Access;
+using detail::ModelData;
+using detail::require;
+
+Model Access::wrap(ModelData data) {
+  Model model;
+  model.data_ = std::make_shared<const ModelData>(std::move(data));
+  return model;
+}
+
+const ModelData& Access::data(const Model& model) {
+  require(model.data_ != nullptr, "this Model is empty; get one from IncrementalPCA::model or load_model");
+  return *model.data_;
+}
+
+void Access::transfer(Archive& archive, Model& model) {
+  ModelData copy = archive.loading() ? ModelData{} : data(model);
+  copy.transfer(archive);
+  if (archive.loading()) {
+    model = wrap(std::move(copy));
+  }
+}
+
+Index Model::n_components() const { return Access::data(*this).n_components(); }
+Index Model::n_features() const { return Access::data(*this).n_features(); }
+std::int64_t Model::n_samples_seen() const { return Access::data(*this).count; }
+const Options& Model::options() const { return Access::data(*this).options; }
+double Model::total_variance() const { return Access::data(*this).total_variance; }
+double Model::noise_variance() const { return Access::data(*this).noise_variance; }
+bool Model::is_exact() const { return Access::data(*this).exact; }
+double Model::missed_variance() const { return Access::data(*this).missed_variance; }
+
+std::span<const double> Model::array(Array which) const {
+  const ModelData& data = Access::data(*this);
+  const auto span = [](const auto& values) { return std::span(values.data(), static_cast<std::size_t>(values.size())); };
+  // In the order of Array.
+  const std::array arrays{span(data.components), span(data.singular_values), span(data.explained_variance),
+                          span(data.explained_variance_ratio), span(data.mean), span(data.variance),
+                          span(data.scale), span(data.component_errors), span(data.training_errors)};
+  return arrays.at(static_cast<std::size_t>(which));
+}
+
+Model Model::truncated(Index n_components) const {
+  ModelData data = Access::data(*this);
+  require(n_components >= 1 && n_components <= data.n_components(), "truncated: ", n_components,
+          " components were asked for; the model has from 1 to ", data.n_components());
+  data.keep_first(n_components);
+  return Access::wrap(std::move(data));
+}
+
+Model Model::aligned_to(const Model& previous) const {
+  ModelData data = Access::data(*this);
+  const ModelData& earlier = Access::data(previous);
+  require(data.n_features() == earlier.n_features(), "aligned_to: the models differ in n_features: ",
+          data.n_features(), " and ", earlier.n_features());
+  for (Index i = 0; i < std::min(data.n_components(), earlier.n_components()); ++i) {
+    if (data.components.row(i).dot(earlier.components.row(i)) < 0) {
+      data.components.row(i) *= -1;
+    }
+  }
+  return Access::wrap(std::move(data));
+}
+
+}  // namespace streampca

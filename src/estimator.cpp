@@ -11,15 +11,17 @@ Index first_width(const MatrixView& batch, const Options& options) {
   if (!batch.is_vector || batch.rows == 1) {
     return batch.cols;
   }
-  require(options.n_components.value_or(1) > 1, "partial_fit: as a first batch, a column vector could be one row or ",
-          batch.rows, " rows of one feature; pass its transpose for one row, or a matrix");
+  require(options.n_components.value_or(1) > 1,
+          "partial_fit: as a first batch, a column vector could be one row or ", batch.rows,
+          " rows of one feature; pass its transpose for one row, or a matrix");
   return batch.rows;
 }
 
 /// The weights as a column, whichever way they were given.
 MatrixView as_column(MatrixView weights, Index rows, Vector& produced) {
   require((weights.rows == 1 || weights.cols == 1 || rows == 0) && weights.rows * weights.cols == rows,
-          "partial_fit: there are ", weights.rows * weights.cols, " weights for ", rows, " rows; give one for each row");
+          "partial_fit: there are ", weights.rows * weights.cols, " weights for ", rows,
+          " rows; give one for each row");
   if (weights.cols != 1 && rows > 0) {
     if (weights.produce != nullptr) {
       produced.resize(rows);
@@ -93,14 +95,16 @@ Summary Estimator::folded(bool last) const {
   if (pending_.size() > 0) {
     Workspace z;
     Workspace workspace;
-    summary.absorb(pending_.rows(), pending_.weights(), z.matrix(pending_.size(), n_features()), workspace, last);
+    summary.absorb(pending_.rows(), pending_.weights(), z.matrix(pending_.size(), n_features()), workspace,
+                   last);
   }
   return summary;
 }
 
 void Estimator::merge(const Estimator& other) {
   const std::string difference = describe_difference(options_, other.options_);
-  require(difference.empty(), "merge: the estimators differ in ", difference, "; their options must be equal");
+  require(difference.empty(), "merge: the estimators differ in ", difference,
+          "; their options must be equal");
   require(n_features() == other.n_features() || n_features() == 0 || other.n_features() == 0,
           "merge: the estimators differ in n_features: ", n_features(), " and ", other.n_features());
   if (other.count() == 0) {
@@ -110,8 +114,8 @@ void Estimator::merge(const Estimator& other) {
     *this = Estimator(other);
     return;
   }
-  require(plan_.rank == other.plan_.rank, "merge: the estimators differ in the rank that they keep: ", plan_.rank,
-          " and ", other.plan_.rank);
+  require(plan_.rank == other.plan_.rank,
+          "merge: the estimators differ in the rank that they keep: ", plan_.rank, " and ", other.plan_.rank);
   constexpr std::int64_t max_count = std::int64_t{1} << 61;
   require(count() <= max_count - other.count(), "merge: the result would have more than 2^61 rows");
   Summary merged = folded(false);

@@ -9,7 +9,9 @@ namespace {
 
 constexpr int refits = 3;
 
-Vector count_observed(const ConstMatrixRef& rows) { return (!rows.array().isNaN()).cast<double>().colwise().sum(); }
+Vector count_observed(const ConstMatrixRef& rows) {
+  return (!rows.array().isNaN()).cast<double>().colwise().sum();
+}
 
 template <class Mask>
 Indices where(const Mask& mask) {
@@ -34,7 +36,8 @@ FilledBlock fill_with_means(const ConstMatrixRef& rows, const Vector& weights) {
     const Vector share = seen / std::max(seen.sum(), std::numeric_limits<double>::min());
     const double mean = share.dot(shifted);
     block.rows.col(j) = column.array().isNaN().select(pivot + mean, column);
-    block.gaps.imputed_energy(j) = (weights - seen).sum() * share.dot((shifted.array() - mean).square().matrix());
+    block.gaps.imputed_energy(j) =
+        (weights - seen).sum() * share.dot((shifted.array() - mean).square().matrix());
   }
   return block;
 }
@@ -77,7 +80,8 @@ FilledBlock Imputer::fill(const ConstMatrixRef& rows, const Vector& weights) con
     if (const Indices gaps = find_gaps(rows.row(i)); !gaps.empty()) {
       deviations = rows.row(i) - centre_;
       block.gaps.imputed_energy(gaps) += weights(i) * fill_deviations(deviations, gaps);
-      block.rows(i, gaps) = (deviations(0, gaps) + centre_(gaps)).cwiseMin(max_magnitude).cwiseMax(-max_magnitude);
+      block.rows(i, gaps) =
+          (deviations(0, gaps) + centre_(gaps)).cwiseMin(max_magnitude).cwiseMax(-max_magnitude);
     }
   }
   return block;

@@ -6,16 +6,21 @@
 namespace streampca {
 
 IncrementalPCA::IncrementalPCA() : IncrementalPCA(Options{}) {}
-IncrementalPCA::IncrementalPCA(const Options& options) : estimator_(std::make_unique<detail::Estimator>(options)) {}
+IncrementalPCA::IncrementalPCA(const Options& options)
+    : estimator_(std::make_unique<detail::Estimator>(options)) {}
 IncrementalPCA::IncrementalPCA(const IncrementalPCA& other)
     : estimator_(std::make_unique<detail::Estimator>(*other.estimator_)) {}
 IncrementalPCA::IncrementalPCA(IncrementalPCA&& other) noexcept = default;
-IncrementalPCA& IncrementalPCA::operator=(const IncrementalPCA& other) { return *this = IncrementalPCA(other); }
+IncrementalPCA& IncrementalPCA::operator=(const IncrementalPCA& other) {
+  return *this = IncrementalPCA(other);
+}
 IncrementalPCA& IncrementalPCA::operator=(IncrementalPCA&& other) noexcept = default;
 IncrementalPCA::~IncrementalPCA() = default;
 
 void IncrementalPCA::partial_fit(const MatrixView& batch) { estimator_->add(batch, nullptr); }
-void IncrementalPCA::partial_fit(const MatrixView& batch, const MatrixView& weights) { estimator_->add(batch, &weights); }
+void IncrementalPCA::partial_fit(const MatrixView& batch, const MatrixView& weights) {
+  estimator_->add(batch, &weights);
+}
 void IncrementalPCA::merge(const IncrementalPCA& other) { estimator_->merge(*other.estimator_); }
 
 Model IncrementalPCA::model() const { return detail::Access::wrap(estimator_->model()); }

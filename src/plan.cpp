@@ -16,8 +16,12 @@ std::string text(const std::optional<T>& value) {
   return value ? detail::message(*value) : "unset";
 }
 std::string text(bool value) { return value ? "true" : "false"; }
-std::string text(Solver value) { return std::array{"automatic", "exact", "truncated"}.at(static_cast<unsigned>(value)); }
-std::string text(Missing value) { return std::array{"reject", "skip_row", "impute"}.at(static_cast<unsigned>(value)); }
+std::string text(Solver value) {
+  return std::array{"automatic", "exact", "truncated"}.at(static_cast<unsigned>(value));
+}
+std::string text(Missing value) {
+  return std::array{"reject", "skip_row", "impute"}.at(static_cast<unsigned>(value));
+}
 
 }  // namespace
 
@@ -59,14 +63,17 @@ void validate(const Options& options) {
   const double fraction = options.variance_fraction.value_or(1);
   require(fraction > 0 && fraction <= 1, "variance_fraction is ", fraction, "; it must be in (0, 1]");
   const double half_life = options.half_life.value_or(1);
-  require(half_life > 0 && std::isfinite(half_life), "half_life is ", half_life, "; it must be positive and finite");
+  require(half_life > 0 && std::isfinite(half_life), "half_life is ", half_life,
+          "; it must be positive and finite");
   const Index extra = options.extra_components.value_or(0);
   require(extra >= 0, "extra_components is ", extra, "; it must not be negative");
   const Index block_rows = options.block_rows.value_or(1);
-  require(block_rows >= 1 && block_rows <= max_block_rows, "block_rows is ", block_rows, "; it must be from 1 to ",
-          max_block_rows);
-  require(options.solver <= Solver::truncated && options.missing <= Missing::impute, "unknown solver or missing");
-  require(options.n_components || options.solver != Solver::truncated, "the truncated solver needs n_components");
+  require(block_rows >= 1 && block_rows <= max_block_rows, "block_rows is ", block_rows,
+          "; it must be from 1 to ", max_block_rows);
+  require(options.solver <= Solver::truncated && options.missing <= Missing::impute,
+          "unknown solver or missing");
+  require(options.n_components || options.solver != Solver::truncated,
+          "the truncated solver needs n_components");
 }
 
 Index working_rank(const Options& options, Index n_components, Index n_features) {
@@ -80,8 +87,9 @@ Plan make_plan(const Options& options, Index n_features) {
   require(k <= n_features, "n_components is ", k, ", but the data has only ", n_features,
           " features; it must not exceed them");
   const bool cheap_to_be_exact = n_features <= std::max<Index>(256, 16 * k);
-  const bool truncates = options.n_components &&
-                         (asks_to_truncate(options) || (options.solver == Solver::automatic && !cheap_to_be_exact));
+  const bool truncates =
+      options.n_components &&
+      (asks_to_truncate(options) || (options.solver == Solver::automatic && !cheap_to_be_exact));
   const Index rank = truncates ? working_rank(options, k, n_features) : 0;
 
   // A block of at most 64 MiB, but with enough rows to outweigh the work on the kept directions.

@@ -30,11 +30,12 @@ void Summary::age(std::int64_t rows) {
 }
 
 Update Summary::describe_update(Workspace& workspace, bool last) const {
-  return {moments_.scatter_diagonal(options_.center), moments_.scale(options_.standardize), moments_.count, last,
-          &workspace};
+  return {moments_.scatter_diagonal(options_.center), moments_.scale(options_.standardize), moments_.count,
+          last, &workspace};
 }
 
-void Summary::absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Workspace& workspace, bool last) {
+void Summary::absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Workspace& workspace,
+                     bool last) {
   // A row of weight w stands for w equal rows, which make w (w - 1) pairs. They age as the row does.
   Vector own_pairs = weights.array() * (weights.array() - 1).max(0.0);
   if (options_.half_life) {
@@ -55,8 +56,8 @@ void Summary::absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Wo
   moments_.pairs += own_pairs.sum();
 }
 
-void Summary::absorb_complete(const ConstMatrixRef& rows, const Vector& weights, MatrixRef z, Workspace& workspace,
-                              bool last) {
+void Summary::absorb_complete(const ConstMatrixRef& rows, const Vector& weights, MatrixRef z,
+                              Workspace& workspace, bool last) {
   moments_.add_rows(rows, weights, options_.center, z);
   std::visit([&](auto& solver) { solver.absorb(z, describe_update(workspace, last)); }, solver_);
 }
@@ -100,7 +101,8 @@ void Summary::transfer(Archive& archive) {
                       (gaps_.imputed_energy.array() <= 2 * moments_.energy.array() + 1e-290).all(),
                   "gap counts out of range");
   }
-  std::visit([&](auto& solver) { solver.transfer(archive, moments_.scatter_diagonal(options_.center)); }, solver_);
+  std::visit([&](auto& solver) { solver.transfer(archive, moments_.scatter_diagonal(options_.center)); },
+             solver_);
 }
 
 }  // namespace streampca::detail

@@ -31,7 +31,8 @@ class Summary {
 
   /// Merges a block, with `z` as room of the same shape; that may be the rows' own memory.
   /// After a `last` block the summary may only be read.
-  void absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Workspace& workspace, bool last = false);
+  void absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Workspace& workspace,
+              bool last = false);
 
   /// As if the other's rows followed.
   void merge(Summary other, Workspace& workspace);
@@ -48,7 +49,8 @@ class Summary {
 
   /// Ages everything by this many rows.
   void age(std::int64_t rows);
-  void absorb_complete(const ConstMatrixRef& rows, const Vector& weights, MatrixRef z, Workspace& workspace, bool last);
+  void absorb_complete(const ConstMatrixRef& rows, const Vector& weights, MatrixRef z, Workspace& workspace,
+                       bool last);
   [[nodiscard]] Update describe_update(Workspace& workspace, bool last) const;
 
   Options options_;

@@ -27,7 +27,8 @@ struct MonitorCheckpoint {
 };
 
 /// Everything needed to resume, which includes up to one block of raw rows.
-STREAMPCA_API void save(const IncrementalPCA& pca, const std::filesystem::path& path, const Metadata& metadata = {});
+STREAMPCA_API void save(const IncrementalPCA& pca, const std::filesystem::path& path,
+                        const Metadata& metadata = {});
 STREAMPCA_API void save(const IncrementalPCA& pca, std::ostream& out, const Metadata& metadata = {});
 STREAMPCA_API Checkpoint load(const std::filesystem::path& path);
 STREAMPCA_API Checkpoint load(std::istream& in);

@@ -43,9 +43,11 @@ decltype(auto) with_view(const Eigen::DenseBase<Derived>& x, Use use) {
 template <class Out>
 OutputView output_view(Out& out) {
   using Scalar = typename Out::Scalar;
-  static_assert(std::is_same_v<Scalar, double> || std::is_same_v<Scalar, float>, "results are double or float");
+  static_assert(std::is_same_v<Scalar, double> || std::is_same_v<Scalar, float>,
+                "results are double or float");
   constexpr Index size = sizeof(Scalar);
-  return {out.data(), element_type<Scalar>(), out.rows(), out.cols(), out.rowStride() * size, out.colStride() * size};
+  return {out.data(), element_type<Scalar>(), out.rows(),
+          out.cols(), out.rowStride() * size, out.colStride() * size};
 }
 
 /// The rows in `x` when a row has `width` entries: a column vector of that length is one row.

@@ -15,7 +15,8 @@ inline constexpr double max_magnitude = 1e100;
 enum class ElementType : std::uint8_t { f64, f32, i8, i16, i32, i64, u8, u16, u32, u64 };
 
 template <class T>
-concept Element = std::is_same_v<T, double> || std::is_same_v<T, float> || (std::is_integral_v<T> && sizeof(T) <= 8);
+concept Element =
+    std::is_same_v<T, double> || std::is_same_v<T, float> || (std::is_integral_v<T> && sizeof(T) <= 8);
 
 /// From a kind ('f' for floating point, 'i' for signed, 'u' for unsigned) and a size in bytes.
 constexpr ElementType element_type(char kind, std::size_t size) {

@@ -48,7 +48,9 @@ class STREAMPCA_API Model {
   [[nodiscard]] Eigen::VectorXd singular_values() const { return copy(Array::singular_values); }
   /// Divides by n - 1.
   [[nodiscard]] Eigen::VectorXd explained_variance() const { return copy(Array::explained_variance); }
-  [[nodiscard]] Eigen::VectorXd explained_variance_ratio() const { return copy(Array::explained_variance_ratio); }
+  [[nodiscard]] Eigen::VectorXd explained_variance_ratio() const {
+    return copy(Array::explained_variance_ratio);
+  }
   [[nodiscard]] Eigen::VectorXd mean() const { return copy(Array::mean); }
   /// Per feature; divides by n.
   [[nodiscard]] Eigen::VectorXd variance() const { return copy(Array::variance); }
@@ -109,7 +111,8 @@ class STREAMPCA_API Model {
   }
   template <class In, class Out>
   void inverse_transform_into(const Eigen::DenseBase<In>& scores, Out&& out) const {
-    detail::with_view(scores, [&](const MatrixView& view) { inverse_transform_into(view, detail::output_view(out)); });
+    detail::with_view(
+        scores, [&](const MatrixView& view) { inverse_transform_into(view, detail::output_view(out)); });
   }
 
   void transform_into(const MatrixView& x, const OutputView& out) const;

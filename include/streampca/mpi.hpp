@@ -16,7 +16,8 @@ namespace streampca::mpi {
 
 namespace detail {
 
-/// A merged estimator, or the first error on the way to it. Errors travel like results, so no rank is left waiting.
+/// A merged estimator, or the first error on the way to it. Errors travel like results, so no rank is left
+/// waiting.
 struct Outcome {
   IncrementalPCA pca;
   std::string error;
@@ -48,7 +49,8 @@ inline void all_merge(const boost::mpi::communicator& ranks, IncrementalPCA& pca
           merged.pca.merge(other.pca);
         }
       } catch (const std::exception& error) {
-        merged.error = "ranks " + std::to_string(own.rank()) + " and " + std::to_string(source) + ": " + error.what();
+        merged.error =
+            "ranks " + std::to_string(own.rank()) + " and " + std::to_string(source) + ": " + error.what();
       }
     }
   }

@@ -20,7 +20,8 @@ namespace streampca {
 namespace detail {
 
 template <class T>
-concept Archivable = std::same_as<T, IncrementalPCA> || std::same_as<T, Model> || std::same_as<T, AdaptiveMonitor>;
+concept Archivable =
+    std::same_as<T, IncrementalPCA> || std::same_as<T, Model> || std::same_as<T, AdaptiveMonitor>;
 
 inline void restore(std::istream& in, IncrementalPCA& pca) { pca = load(in).pca; }
 inline void restore(std::istream& in, Model& model) { model = load_model(in); }

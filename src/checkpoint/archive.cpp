@@ -61,7 +61,8 @@ void Archive::field(std::string& text) {
 }
 
 void Archive::field(Options& options) {
-  fields(options.n_components, options.variance_fraction, options.center, options.standardize, options.whiten);
+  fields(options.n_components, options.variance_fraction, options.center, options.standardize,
+         options.whiten);
   enumeration(options.solver, Solver::truncated);
   field(options.half_life);
   enumeration(options.missing, Missing::impute);

@@ -42,9 +42,10 @@ fs::path temporary_for(const fs::path& target) {
 bool lock(int descriptor, const fs::path& path) {
   while (::flock(descriptor, LOCK_EX) != 0 && errno == EINTR) {
   }
-  struct stat opened {};
-  struct stat named {};
-  return ::fstat(descriptor, &opened) == 0 && ::lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+  struct stat opened{};
+  struct stat named{};
+  return ::fstat(descriptor, &opened) == 0 && ::lstat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
 }
 
 /// A live writer holds its lock until it has renamed the file, so one that is still there was abandoned.
@@ -70,8 +71,9 @@ int sync_folder(const fs::path& file) {
 
 }  // namespace
 
-AtomicFile::AtomicFile(const fs::path& path) : target_(follow_links(path)), temporary_(temporary_for(target_)) {
-  struct stat previous {};
+AtomicFile::AtomicFile(const fs::path& path)
+    : target_(follow_links(path)), temporary_(temporary_for(target_)) {
+  struct stat previous{};
   if (::stat(target_.c_str(), &previous) != 0) {
     create_temporary(0666);
     return;
@@ -82,8 +84,9 @@ AtomicFile::AtomicFile(const fs::path& path) : target_(follow_links(path)), temp
   }
   create_temporary(0600);
   // Only root may keep another user's ownership, and some file systems have no modes.
-  [[maybe_unused]] const bool kept_group = ::fchown(descriptor_, previous.st_uid, previous.st_gid) == 0 ||
-                                           ::fchown(descriptor_, static_cast<uid_t>(-1), previous.st_gid) == 0;
+  [[maybe_unused]] const bool kept_group =
+      ::fchown(descriptor_, previous.st_uid, previous.st_gid) == 0 ||
+      ::fchown(descriptor_, static_cast<uid_t>(-1), previous.st_gid) == 0;
   ::fchmod(descriptor_, previous.st_mode & 07777U);
 }
 
@@ -141,6 +144,8 @@ void AtomicFile::commit() {
   }
 }
 
-void AtomicFile::fail(int error_number) const { throw IoError("cannot write " + target_.string(), error_number); }
+void AtomicFile::fail(int error_number) const {
+  throw IoError("cannot write " + target_.string(), error_number);
+}
 
 }  // namespace streampca

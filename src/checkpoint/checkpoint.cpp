@@ -20,7 +20,8 @@ void transfer(Archive& archive, Metadata& metadata) {
   archive.field(count);
   auto next = metadata.begin();
   for (std::int64_t i = 0; i < count; ++i) {
-    auto [key, value] = archive.loading() ? std::pair<std::string, std::string>() : std::pair<std::string, std::string>(*next++);
+    auto [key, value] = archive.loading() ? std::pair<std::string, std::string>()
+                                          : std::pair<std::string, std::string>(*next++);
     archive.fields(key, value);
     if (archive.loading()) {
       archive.check(metadata.emplace(std::move(key), std::move(value)).second, "a repeated metadata key");
@@ -57,12 +58,15 @@ void write(const T& object, const std::filesystem::path& path, const Metadata& m
 
 template <class T>
 void write(const T& object, std::ostream& out, const Metadata& metadata) {
-  const auto sink = [&](std::string_view bytes) { out.write(bytes.data(), static_cast<std::streamsize>(bytes.size())); };
+  const auto sink = [&](std::string_view bytes) {
+    out.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  };
   errno = 0;
   try {
     write(object, detail::Sink(sink), metadata);
     out.flush();
-  } catch (const std::ios::failure&) {  // NOLINT(bugprone-empty-catch): reported below, as with exceptions off
+  } catch (
+      const std::ios::failure&) {  // NOLINT(bugprone-empty-catch): reported below, as with exceptions off
   }
   if (!out) {
     throw IoError("cannot write the checkpoint to the stream", errno != 0 ? errno : EIO);
@@ -101,7 +105,9 @@ auto from_file(const std::filesystem::path& path, Read read) {
 void save(const IncrementalPCA& pca, const std::filesystem::path& path, const Metadata& metadata) {
   write(pca, path, metadata);
 }
-void save(const IncrementalPCA& pca, std::ostream& out, const Metadata& metadata) { write(pca, out, metadata); }
+void save(const IncrementalPCA& pca, std::ostream& out, const Metadata& metadata) {
+  write(pca, out, metadata);
+}
 
 void save(const Model& model, const std::filesystem::path& path, const Metadata& metadata) {
   write(model, path, metadata);

@@ -37,7 +37,8 @@ std::string_view bytes_of(const T& value) {
 }
 
 std::uint32_t extend_checksum(std::uint32_t checksum, std::string_view bytes) {
-  return static_cast<std::uint32_t>(crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  return static_cast<std::uint32_t>(
+      crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
 /// Gathers fields into cache-sized pieces, and checksums each on its way to the sink.
@@ -79,7 +80,8 @@ std::string read_up_to(std::istream& in, std::uint64_t size) {
     const std::size_t before = bytes.size();
     const std::size_t wanted = std::min<std::uint64_t>(size - before, piece_size);
     bytes.resize(before + wanted);
-    const auto got = static_cast<std::size_t>(in.rdbuf()->sgetn(&bytes[before], static_cast<std::streamsize>(wanted)));
+    const auto got =
+        static_cast<std::size_t>(in.rdbuf()->sgetn(&bytes[before], static_cast<std::streamsize>(wanted)));
     bytes.resize(before + got);
     if (got < wanted) {
       break;
@@ -145,7 +147,8 @@ void read_envelope(std::istream& in, const std::function<void(Kind, Archive&)>& 
   boost::archive::binary_iarchive input(buffer, archive_flags);
   Archive read([&](void* bytes, std::size_t size) { input.load_binary(bytes, size); }, header.payload_size);
   read.check(header.version > 0, "format version 0");
-  read.check(header.kind >= 1 && header.kind <= static_cast<unsigned>(Kind::adaptive_monitor), "an unknown kind");
+  read.check(header.kind >= 1 && header.kind <= static_cast<unsigned>(Kind::adaptive_monitor),
+             "an unknown kind");
   try {
     payload(static_cast<Kind>(header.kind), read);
   } catch (const InvalidInput& error) {

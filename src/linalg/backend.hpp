@@ -19,11 +19,12 @@ struct Spectrum {
 };
 
 /// out = alpha op(a) op(b) + beta out
-void multiply(MatrixRef out, const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b, double alpha = 1,
-              double beta = 0);
+void multiply(MatrixRef out, const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b,
+              double alpha = 1, double beta = 0);
 
 /// out += a b^T, in single precision.
-void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a, const Eigen::Ref<const FloatMatrix>& b);
+void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a,
+                 const Eigen::Ref<const FloatMatrix>& b);
 
 /// lower += alpha op(a) op(a)^T
 void add_gram(MatrixRef lower, const ConstMatrixRef& a, Op op, double alpha = 1);

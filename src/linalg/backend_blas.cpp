@@ -91,11 +91,12 @@ std::optional<Spectrum> try_eigenpairs(EigenRoutine routine, const ConstMatrixRe
   int found = 0;
   const bool succeeded = with_workspace([&](double* work, Size work_size, int* info) {
     if (routine == EigenRoutine::subset) {
-      dsyevr_("V", "I", "U", n, a.data(), n, &zero, &zero, Size(size - count + 1), n, &zero, &found, values.data(),
-              subset.data(), n, integers.data() + 10 * size + 3, work, work_size, integers.data(), integer_count, info,
-              1, 1, 1);
+      dsyevr_("V", "I", "U", n, a.data(), n, &zero, &zero, Size(size - count + 1), n, &zero, &found,
+              values.data(), subset.data(), n, integers.data() + 10 * size + 3, work, work_size,
+              integers.data(), integer_count, info, 1, 1, 1);
     } else if (routine == EigenRoutine::divide_and_conquer) {
-      dsyevd_("V", "U", n, a.data(), n, values.data(), work, work_size, integers.data(), integer_count, info, 1, 1);
+      dsyevd_("V", "U", n, a.data(), n, values.data(), work, work_size, integers.data(), integer_count, info,
+              1, 1);
     } else {
       dsyev_("V", "U", n, a.data(), n, values.data(), work, work_size, info, 1, 1);
     }
@@ -120,11 +121,11 @@ std::optional<Spectrum> try_svd(bool divide_and_conquer, const ConstMatrixRef& r
   std::vector<int> integers(static_cast<std::size_t>(8 * rank));
   const bool succeeded = with_workspace([&](double* work, Size work_size, int* info) {
     if (divide_and_conquer) {
-      dgesdd_("S", m, n, a.data(), m, result.values.data(), result.vectors.data(), m, left.data(), Size(rank), work,
-              work_size, integers.data(), info, 1);
+      dgesdd_("S", m, n, a.data(), m, result.values.data(), result.vectors.data(), m, left.data(), Size(rank),
+              work, work_size, integers.data(), info, 1);
     } else {
-      dgesvd_("S", "N", m, n, a.data(), m, result.values.data(), result.vectors.data(), m, left.data(), Size(rank),
-              work, work_size, info, 1, 1);
+      dgesvd_("S", "N", m, n, a.data(), m, result.values.data(), result.vectors.data(), m, left.data(),
+              Size(rank), work, work_size, info, 1, 1);
     }
   });
   return succeeded ? std::optional(std::move(result)) : std::nullopt;
@@ -139,15 +140,16 @@ void multiply(MatrixRef out, const ConstMatrixRef& a, Op op_a, const ConstMatrix
     if (beta == 0) {
       out.setZero();  // some dgemv kernels multiply what was there by zero
     }
-    dgemv_(flag(op_b), Size(b.cols()), Size(b.rows()), &alpha, b.data(), leading(b), a.data(), &unit_stride, &beta,
-           out.data(), &unit_stride, 1);
+    dgemv_(flag(op_b), Size(b.cols()), Size(b.rows()), &alpha, b.data(), leading(b), a.data(), &unit_stride,
+           &beta, out.data(), &unit_stride, 1);
   } else if (out.size() > 0) {
-    dgemm_(flag(op_b), flag(op_a), Size(out.cols()), Size(out.rows()), Size(depth), &alpha, b.data(), leading(b),
-           a.data(), leading(a), &beta, out.data(), leading(out), 1, 1);
+    dgemm_(flag(op_b), flag(op_a), Size(out.cols()), Size(out.rows()), Size(depth), &alpha, b.data(),
+           leading(b), a.data(), leading(a), &beta, out.data(), leading(out), 1, 1);
   }
 }
 
-void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a, const Eigen::Ref<const FloatMatrix>& b) {
+void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a,
+                 const Eigen::Ref<const FloatMatrix>& b) {
   const float unit = 1;
   sgemm_("T", "N", Size(out.cols()), Size(out.rows()), Size(a.cols()), &unit, b.data(), leading(b), a.data(),
          leading(a), &unit, out.data(), leading(out), 1, 1);
@@ -155,14 +157,15 @@ void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a, const
 
 void add_gram(MatrixRef lower, const ConstMatrixRef& a, Op op, double alpha) {
   if (a.size() > 0) {
-    dsyrk_("U", op == Op::plain ? "T" : "N", Size(lower.rows()), Size(op == Op::plain ? a.cols() : a.rows()), &alpha,
-           a.data(), leading(a), &one, lower.data(), leading(lower), 1, 1);
+    dsyrk_("U", op == Op::plain ? "T" : "N", Size(lower.rows()), Size(op == Op::plain ? a.cols() : a.rows()),
+           &alpha, a.data(), leading(a), &one, lower.data(), leading(lower), 1, 1);
   }
 }
 
 void multiply_symmetric(double* out, const ConstMatrixRef& lower, const double* x) {
   std::fill_n(out, lower.rows(), 0.0);
-  dsymv_("U", Size(lower.rows()), &one, lower.data(), leading(lower), x, &unit_stride, &one, out, &unit_stride, 1);
+  dsymv_("U", Size(lower.rows()), &one, lower.data(), leading(lower), x, &unit_stride, &one, out,
+         &unit_stride, 1);
 }
 
 bool cholesky(MatrixRef lower) {
@@ -172,8 +175,8 @@ bool cholesky(MatrixRef lower) {
 }
 
 void solve_lower(const ConstMatrixRef& lower, MatrixRef rows) {
-  dtrsm_("R", "U", "N", "N", Size(rows.cols()), Size(rows.rows()), &one, lower.data(), leading(lower), rows.data(),
-         leading(rows), 1, 1, 1, 1);
+  dtrsm_("R", "U", "N", "N", Size(rows.cols()), Size(rows.rows()), &one, lower.data(), leading(lower),
+         rows.data(), leading(rows), 1, 1, 1, 1);
 }
 
 void update_triangle(Matrix& upper, const ConstMatrixRef& rows) {
@@ -188,8 +191,8 @@ void update_triangle(Matrix& upper, const ConstMatrixRef& rows) {
   const Size n(upper.cols());
   const Size m(rows.rows());
   int info = 0;
-  dtpqrt_(m, n, Size(0), Size(panel), triangle.data(), n, block.data(), m, reflectors.data(), Size(panel), work.data(),
-          &info);
+  dtpqrt_(m, n, Size(0), Size(panel), triangle.data(), n, block.data(), m, reflectors.data(), Size(panel),
+          work.data(), &info);
   if (info != 0) {
     fail("dtpqrt");
   }
@@ -214,7 +217,8 @@ void householder_orthonormalize(Matrix& rows) {
 Spectrum dense_eigenpairs(const ConstMatrixRef& lower, Index count) {
   constexpr Index largest_for_dsyevd = 32'000;  // its workspace size overflows just above this
   const bool few = 6 * count <= lower.rows() || lower.rows() > largest_for_dsyevd;
-  for (const EigenRoutine routine : {few ? EigenRoutine::subset : EigenRoutine::divide_and_conquer, EigenRoutine::qr}) {
+  for (const EigenRoutine routine :
+       {few ? EigenRoutine::subset : EigenRoutine::divide_and_conquer, EigenRoutine::qr}) {
     if (auto result = try_eigenpairs(routine, lower, count)) {
       return std::move(*result);
     }

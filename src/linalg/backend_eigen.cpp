@@ -37,7 +37,8 @@ void multiply(MatrixRef out, const ConstMatrixRef& a, Op op_a, const ConstMatrix
   op_a == Op::plain ? add(a) : add(a.transpose());
 }
 
-void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a, const Eigen::Ref<const FloatMatrix>& b) {
+void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a,
+                 const Eigen::Ref<const FloatMatrix>& b) {
   out.noalias() += a * b.transpose();
 }
 

@@ -41,7 +41,8 @@ void orthonormalize(Matrix& rows) {
     const Vector inverse = reciprocal_or_zero(lengths);
     const double coupling = (inverse.asDiagonal() * factor * inverse.asDiagonal()).squaredNorm() -
                             static_cast<double>(rows.rows());
-    if (!cholesky(factor) || !(factor.diagonal().transpose().cwiseProduct(inverse).minCoeff() > nearly_dependent)) {
+    if (!cholesky(factor) ||
+        !(factor.diagonal().transpose().cwiseProduct(inverse).minCoeff() > nearly_dependent)) {
       break;
     }
     solve_lower(factor, rows);

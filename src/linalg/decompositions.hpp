@@ -18,7 +18,8 @@ Spectrum top_eigenpairs(const ConstMatrixRef& lower, Index count);
 /// Squared singular values and left vectors: all that there are. The first `count` are reliable.
 Spectrum left_spectrum(const ConstMatrixRef& rows, Index count);
 
-/// The `count` largest squared singular values and their right vectors, orthonormal even where the value is 0.
+/// The `count` largest squared singular values and their right vectors, orthonormal even where the value is
+/// 0.
 Spectrum right_spectrum(const ConstMatrixRef& rows, Index count);
 
 /// Pads a spectrum to `count` pairs with zeros and orthonormal vectors.

@@ -9,15 +9,18 @@ using Flag = const char*;
 using Int = const int*;
 using Length = std::size_t;
 
-void dgemm_(Flag, Flag, Int, Int, Int, const double*, const double*, Int, const double*, Int, const double*, double*,
-            Int, Length, Length);
-void sgemm_(Flag, Flag, Int, Int, Int, const float*, const float*, Int, const float*, Int, const float*, float*, Int,
-            Length, Length);
-void dgemv_(Flag, Int, Int, const double*, const double*, Int, const double*, Int, const double*, double*, Int, Length);
-void dsyrk_(Flag, Flag, Int, Int, const double*, const double*, Int, const double*, double*, Int, Length, Length);
-void dsymv_(Flag, Int, const double*, const double*, Int, const double*, Int, const double*, double*, Int, Length);
-void dtrsm_(Flag, Flag, Flag, Flag, Int, Int, const double*, const double*, Int, double*, Int, Length, Length, Length,
+void dgemm_(Flag, Flag, Int, Int, Int, const double*, const double*, Int, const double*, Int, const double*,
+            double*, Int, Length, Length);
+void sgemm_(Flag, Flag, Int, Int, Int, const float*, const float*, Int, const float*, Int, const float*,
+            float*, Int, Length, Length);
+void dgemv_(Flag, Int, Int, const double*, const double*, Int, const double*, Int, const double*, double*,
+            Int, Length);
+void dsyrk_(Flag, Flag, Int, Int, const double*, const double*, Int, const double*, double*, Int, Length,
             Length);
+void dsymv_(Flag, Int, const double*, const double*, Int, const double*, Int, const double*, double*, Int,
+            Length);
+void dtrsm_(Flag, Flag, Flag, Flag, Int, Int, const double*, const double*, Int, double*, Int, Length, Length,
+            Length, Length);
 
 void dpotrf_(Flag, Int, double*, Int, int*, Length);
 void dtpqrt_(Int, Int, Int, Int, double*, Int, double*, Int, double*, Int, double*, int*);
@@ -25,11 +28,12 @@ void dgeqrf_(Int, Int, double*, Int, double*, double*, Int, int*);
 void dorgqr_(Int, Int, Int, double*, Int, const double*, double*, Int, int*);
 void dsyev_(Flag, Flag, Int, double*, Int, double*, double*, Int, int*, Length, Length);
 void dsyevd_(Flag, Flag, Int, double*, Int, double*, double*, Int, int*, Int, int*, Length, Length);
-void dsyevr_(Flag, Flag, Flag, Int, double*, Int, const double*, const double*, Int, Int, const double*, int*, double*,
-             double*, Int, int*, double*, Int, int*, Int, int*, Length, Length, Length);
-void dgesdd_(Flag, Int, Int, double*, Int, double*, double*, Int, double*, Int, double*, Int, int*, int*, Length);
-void dgesvd_(Flag, Flag, Int, Int, double*, Int, double*, double*, Int, double*, Int, double*, Int, int*, Length,
+void dsyevr_(Flag, Flag, Flag, Int, double*, Int, const double*, const double*, Int, Int, const double*, int*,
+             double*, double*, Int, int*, double*, Int, int*, Int, int*, Length, Length, Length);
+void dgesdd_(Flag, Int, Int, double*, Int, double*, double*, Int, double*, Int, double*, Int, int*, int*,
              Length);
+void dgesvd_(Flag, Flag, Int, Int, double*, Int, double*, double*, Int, double*, Int, double*, Int, int*,
+             Length, Length);
 
 char* openblas_get_corename();
 }

@@ -26,7 +26,9 @@ bool skipped_none(const ConstMatrixRef& lower, const Spectrum& found) {
 class KrylovBasis {
  public:
   KrylovBasis(const ConstMatrixRef& lower, Index capacity)
-      : lower_(lower), basis_(capacity + 2, lower.rows()), tridiagonal_(Matrix::Zero(capacity + 1, capacity)) {
+      : lower_(lower),
+        basis_(capacity + 2, lower.rows()),
+        tridiagonal_(Matrix::Zero(capacity + 1, capacity)) {
     fill_random(basis_.topRows(1), 2);
     basis_.row(0).normalize();
   }
@@ -57,7 +59,8 @@ class KrylovBasis {
 
   [[nodiscard]] std::optional<Spectrum> converged_pairs(Index count) const {
     const Spectrum ritz = dense_eigenpairs(tridiagonal_.topLeftCorner(size_, size_), count);
-    const double residual = tridiagonal_(size_, size_ - 1) * ritz.vectors.col(size_ - 1).cwiseAbs().maxCoeff();
+    const double residual =
+        tridiagonal_(size_, size_ - 1) * ritz.vectors.col(size_ - 1).cwiseAbs().maxCoeff();
     if (residual > tolerance * ritz.values(0)) {
       return std::nullopt;
     }

@@ -7,7 +7,8 @@ namespace streampca::detail {
 namespace {
 
 /// Entries far below the largest become zero, because subnormal floats are very slow.
-STREAMPCA_VECTORIZED void narrow(const double* __restrict from, double factor, float* __restrict to, Index count) {
+STREAMPCA_VECTORIZED void narrow(const double* __restrict from, double factor, float* __restrict to,
+                                 Index count) {
   constexpr float negligible = 1e-15F;
   for (Index j = 0; j < count; ++j) {
     const auto value = static_cast<float>(from[j] * factor);

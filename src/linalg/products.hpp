@@ -14,7 +14,9 @@ inline Matrix product(const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b,
 }
 
 /// a b
-inline Matrix product(const ConstMatrixRef& a, const ConstMatrixRef& b) { return product(a, Op::plain, b, Op::plain); }
+inline Matrix product(const ConstMatrixRef& a, const ConstMatrixRef& b) {
+  return product(a, Op::plain, b, Op::plain);
+}
 
 /// a b^T: each row of a against each row of b.
 inline Matrix inner_products(const ConstMatrixRef& a, const ConstMatrixRef& b) {

@@ -40,11 +40,19 @@ double Model::missed_variance() const { return Access::data(*this).missed_varian
 
 std::span<const double> Model::array(Array which) const {
   const ModelData& data = Access::data(*this);
-  const auto span = [](const auto& values) { return std::span(values.data(), static_cast<std::size_t>(values.size())); };
+  const auto span = [](const auto& values) {
+    return std::span(values.data(), static_cast<std::size_t>(values.size()));
+  };
   // In the order of Array.
-  const std::array arrays{span(data.components), span(data.singular_values), span(data.explained_variance),
-                          span(data.explained_variance_ratio), span(data.mean), span(data.variance),
-                          span(data.scale), span(data.component_errors), span(data.training_errors)};
+  const std::array arrays{span(data.components),
+                          span(data.singular_values),
+                          span(data.explained_variance),
+                          span(data.explained_variance_ratio),
+                          span(data.mean),
+                          span(data.variance),
+                          span(data.scale),
+                          span(data.component_errors),
+                          span(data.training_errors)};
   return arrays.at(static_cast<std::size_t>(which));
 }
 
@@ -59,8 +67,8 @@ Model Model::truncated(Index n_components) const {
 Model Model::aligned_to(const Model& previous) const {
   ModelData data = Access::data(*this);
   const ModelData& earlier = Access::data(previous);
-  require(data.n_features() == earlier.n_features(), "aligned_to: the models differ in n_features: ",
-          data.n_features(), " and ", earlier.n_features());
+  require(data.n_features() == earlier.n_features(),
+          "aligned_to: the models differ in n_features: ", data.n_features(), " and ", earlier.n_features());
   for (Index i = 0; i < std::min(data.n_components(), earlier.n_components()); ++i) {
     if (data.components.row(i).dot(earlier.components.row(i)) < 0) {
       data.components.row(i) *= -1;

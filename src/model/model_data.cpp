@@ -12,7 +12,8 @@ void make_largest_entries_positive(Matrix& components) {
   for (auto row : components.rowwise()) {
     // Ties, as in (1, -1), go to the first entry, and rounding must not break them.
     const double largest = (1 - 1e-12) * row.cwiseAbs().maxCoeff();
-    const auto leader = std::find_if(row.begin(), row.end(), [&](double entry) { return std::abs(entry) >= largest; });
+    const auto leader =
+        std::find_if(row.begin(), row.end(), [&](double entry) { return std::abs(entry) >= largest; });
     if (leader != row.end() && *leader < 0) {
       row = -row;
     }
@@ -36,7 +37,8 @@ void transfer_profile(Archive& archive, Profile& profile, Index n_components, In
   archive.field(profile.tail.data(), static_cast<Index>(profile.tail.size()));
   archive.check(profile.shares.values.size() >= n_components, "a profile with too few directions");
   const auto is_share = [](double value) { return value >= 0 && value <= 2; };
-  archive.check(std::ranges::all_of(profile.shares.values, is_share) && std::ranges::all_of(profile.tail, is_share) &&
+  archive.check(std::ranges::all_of(profile.shares.values, is_share) &&
+                    std::ranges::all_of(profile.tail, is_share) &&
                     profile.shares.vectors.rowwise().norm().isOnes(1e-6),
                 "a profile out of range");
 }
@@ -68,7 +70,8 @@ void ModelData::derive() {
   centre = options.center ? mean : Vector::Zero(n_features());
   inverse_scale = scale.cwiseInverse();
 
-  // A component takes its share of the scaled mean square, of which |v scale|^2 times as much is in the input.
+  // A component takes its share of the scaled mean square, of which |v scale|^2 times as much is in the
+  // input.
   const Vector mean_squares = variance + (mean - centre).cwiseAbs2();
   const double scaled_mean_square = mean_squares.cwiseProduct(inverse_scale).dot(inverse_scale);
   double unexplained = mean_squares.sum();
@@ -118,10 +121,12 @@ ModelData make_model(Summary summary) {
   model.components = std::move(readout.spectrum.vectors);
   model.singular_values = values.cwiseSqrt();
   // A residual that is rounding error of the largest value says nothing about a direction with no variance.
-  model.component_errors = (readout.residuals.array() > 1e-14 * values(0))
-                               .select(readout.residuals.cwiseQuotient(values.cwiseMax(1e-22 * values(0) + 1e-290)), 0.0);
+  model.component_errors =
+      (readout.residuals.array() > 1e-14 * values(0))
+          .select(readout.residuals.cwiseQuotient(values.cwiseMax(1e-22 * values(0) + 1e-290)), 0.0);
   const double wanted = options.variance_fraction.value_or(1) * model.total;
-  const Index k = options.variance_fraction.value_or(1) < 1 ? fewest_explaining(values, wanted) : values.size();
+  const Index k =
+      options.variance_fraction.value_or(1) < 1 ? fewest_explaining(values, wanted) : values.size();
   model.keep_first(k);
   make_largest_entries_positive(model.components);
   model.lazy = std::make_shared<const LazyProfile>(
@@ -154,13 +159,15 @@ void ModelData::transfer(Archive& archive) {
   transfer_profile(archive, profile, n_components(), d);
   if (archive.loading()) {
     validate(options);
-    archive.check(variance.minCoeff() >= 0 && singular_values.minCoeff() >= 0 && component_errors.minCoeff() >= 0 &&
-                      missed_variance >= 0 && variance_factor >= 0 && variance_factor * total <= 1e290,
+    archive.check(variance.minCoeff() >= 0 && singular_values.minCoeff() >= 0 &&
+                      component_errors.minCoeff() >= 0 && missed_variance >= 0 && variance_factor >= 0 &&
+                      variance_factor * total <= 1e290,
                   "a negative or huge variance");
     archive.check(total <= max_energy && singular_values.squaredNorm() <= 2 * total + 1e-290,
                   "components that exceed the total variance");
-    archive.check(scale.minCoeff() >= 1e-100 && scale.maxCoeff() <= 1e110 && mean.cwiseAbs().maxCoeff() <= 1e111,
-                  "a mean or scale out of range");
+    archive.check(
+        scale.minCoeff() >= 1e-100 && scale.maxCoeff() <= 1e110 && mean.cwiseAbs().maxCoeff() <= 1e111,
+        "a mean or scale out of range");
     archive.check(components.rowwise().norm().isOnes(1e-6), "components that are not of unit length");
     lazy = std::make_shared<const LazyProfile>([profile = std::move(profile)] { return profile; });
     derive();

@@ -16,9 +16,11 @@ namespace {
 using namespace detail;  // NOLINT(google-build-using-namespace)
 
 void require_shape(const char* caller, const OutputView& out, Index rows, Index cols) {
-  const bool fits = (out.rows == rows && out.cols == cols) || (rows == 1 && out.rows == cols && out.cols == 1);
+  const bool fits =
+      (out.rows == rows && out.cols == cols) || (rows == 1 && out.rows == cols && out.cols == 1);
   require(fits, caller, ": the output is ", out.rows, " x ", out.cols, "; it must be ", rows, " x ", cols);
-  require(out.type == ElementType::f64 || out.type == ElementType::f32, caller, ": the output must be double or float");
+  require(out.type == ElementType::f64 || out.type == ElementType::f32, caller,
+          ": the output must be double or float");
 }
 
 template <class T>
@@ -30,7 +32,8 @@ void store_as(const ConstMatrixRef& values, const OutputView& out, Index first) 
   T* start = static_cast<T*>(out.data) + first * row_step;
   if (col_step == 1) {
     using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-    Eigen::Map<Rows, 0, Eigen::OuterStride<>>(start, values.rows(), values.cols(), row_step) = values.cast<T>();
+    Eigen::Map<Rows, 0, Eigen::OuterStride<>>(start, values.rows(), values.cols(), row_step) =
+        values.cast<T>();
     return;
   }
   for (Index j = 0; j < values.cols(); ++j) {

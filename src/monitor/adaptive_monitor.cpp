@@ -14,9 +14,11 @@ namespace {
 
 void validate(const Options& options, const AdaptiveOptions& adaptive) {
   detail::validate(adaptive.monitor);
-  require(options.n_components || options.variance_fraction, "AdaptiveMonitor needs n_components or variance_fraction");
+  require(options.n_components || options.variance_fraction,
+          "AdaptiveMonitor needs n_components or variance_fraction");
   const Index k = options.n_components.value_or(1);
-  require(adaptive.warmup - 2 >= k, "warmup is ", adaptive.warmup, "; it must exceed n_components by at least 2");
+  require(adaptive.warmup - 2 >= k, "warmup is ", adaptive.warmup,
+          "; it must exceed n_components by at least 2");
   require(options.half_life.value_or(static_cast<double>(k)) >= static_cast<double>(k), "half_life is ",
           options.half_life.value_or(0), "; control limits need it to be at least n_components");
   require(adaptive.refresh >= 1, "refresh is ", adaptive.refresh, "; it must be at least 1");
@@ -68,8 +70,8 @@ class AdaptiveState {
 
   void transfer(Archive& archive) {
     MonitorOptions& limits = adaptive_.monitor;
-    archive.fields(adaptive_.warmup, adaptive_.refresh, adaptive_.hold_off, adaptive_.stuck_after, limits.confidence,
-                   limits.consecutive);
+    archive.fields(adaptive_.warmup, adaptive_.refresh, adaptive_.hold_off, adaptive_.stuck_after,
+                   limits.confidence, limits.consecutive);
     transfer_limit(archive, limits.t2_limit);
     transfer_limit(archive, limits.spe_limit);
     archive.enumeration(limits.spe_method, SpeMethod::jackson_mudholkar);
@@ -86,7 +88,8 @@ class AdaptiveState {
     if (archive.loading()) {
       validate(learner_.options(), adaptive_);
       archive.check((learner_.n_features() == width || learner_.n_features() == 0) &&
-                        (!ready || model.n_features() == width) && learner_.options().missing == Missing::impute,
+                        (!ready || model.n_features() == width) &&
+                        learner_.options().missing == Missing::impute,
                     "parts that do not belong together");
       row_.resize(width);
       monitor_ = ready ? std::optional(Monitor(model, limits)) : std::nullopt;
@@ -135,7 +138,8 @@ class AdaptiveState {
     monitor.check_into(view_of(row_), {&check, 1});
     static_cast<Check&>(result) = check;
     counters.over_limit = check.over_limit() ? counters.over_limit + 1 : 0;
-    result.stuck_sensor = adaptive_.stuck_after ? next_freezes_.stuck_for(*adaptive_.stuck_after) : std::nullopt;
+    result.stuck_sensor =
+        adaptive_.stuck_after ? next_freezes_.stuck_for(*adaptive_.stuck_after) : std::nullopt;
     result.alarm = counters.over_limit >= adaptive_.monitor.consecutive || result.stuck_sensor.has_value();
 
     // The working sensors go on being learned, so the model is still current when a frozen one is repaired.
@@ -185,7 +189,9 @@ AdaptiveMonitor::AdaptiveMonitor(const Options& options, const AdaptiveOptions& 
 AdaptiveMonitor::AdaptiveMonitor(const AdaptiveMonitor& other)
     : state_(std::make_unique<detail::AdaptiveState>(*other.state_)) {}
 AdaptiveMonitor::AdaptiveMonitor(AdaptiveMonitor&& other) noexcept = default;
-AdaptiveMonitor& AdaptiveMonitor::operator=(const AdaptiveMonitor& other) { return *this = AdaptiveMonitor(other); }
+AdaptiveMonitor& AdaptiveMonitor::operator=(const AdaptiveMonitor& other) {
+  return *this = AdaptiveMonitor(other);
+}
 AdaptiveMonitor& AdaptiveMonitor::operator=(AdaptiveMonitor&& other) noexcept = default;
 AdaptiveMonitor::~AdaptiveMonitor() = default;
 

@@ -11,9 +11,9 @@
 namespace streampca::detail {
 namespace {
 
-using Policy = boost::math::policies::policy<
-    boost::math::policies::promote_double<false>,
-    boost::math::policies::overflow_error<boost::math::policies::ignore_error>>;
+using Policy =
+    boost::math::policies::policy<boost::math::policies::promote_double<false>,
+                                  boost::math::policies::overflow_error<boost::math::policies::ignore_error>>;
 
 double chi_squared_quantile(double degrees, double p) {
   return quantile(boost::math::chi_squared_distribution<double, Policy>(degrees), p);
@@ -40,7 +40,8 @@ double spe_control_limit(double confidence, const PowerSums& theta, SpeMethod me
   }
   // The formulas scale with theta_1, so it is taken as 1. Estimates are held to what a real spectrum allows.
   const double second = std::clamp(theta[1] / theta[0] / theta[0], 1e-9, 1.0);
-  const double third = std::clamp(theta[2] / theta[0] / theta[0] / theta[0], second * second, second * std::sqrt(second));
+  const double third =
+      std::clamp(theta[2] / theta[0] / theta[0] / theta[0], second * second, second * std::sqrt(second));
   if (method == SpeMethod::three_moment) {
     // Pearson: a shifted and scaled chi-square with the same mean, variance and skewness.
     const double h = second * second * second / (third * third);
@@ -50,7 +51,8 @@ double spe_control_limit(double confidence, const PowerSums& theta, SpeMethod me
   require(h0 > 0, "spe_method jackson_mudholkar is invalid for this model, whose h0 is ", h0,
           " and must be positive; use three_moment");
   const double z = quantile(boost::math::normal_distribution<double, Policy>(), confidence);
-  return theta[0] * std::pow(std::max(z * std::sqrt(2 * second) * h0 + 1 + second * h0 * (h0 - 1), 0.0), 1 / h0);
+  return theta[0] *
+         std::pow(std::max(z * std::sqrt(2 * second) * h0 + 1 + second * h0 * (h0 - 1), 0.0), 1 / h0);
 }
 
 }  // namespace streampca::detail

@@ -24,7 +24,8 @@ double adjusted(double own, double theoretical, double chosen) {
 
 /// The smallest value that at least the share `p` of the values do not exceed.
 double quantile(std::vector<double> values, double p) {
-  const auto place = values.begin() + static_cast<Index>(std::ceil(p * static_cast<double>(values.size()))) - 1;
+  const auto place =
+      values.begin() + static_cast<Index>(std::ceil(p * static_cast<double>(values.size()))) - 1;
   std::ranges::nth_element(values, place);
   return *place;
 }
@@ -35,7 +36,8 @@ void detail::validate(const MonitorOptions& options) {
   require(options.confidence > 0 && options.confidence < 1, "confidence is ", options.confidence,
           "; it must be between 0 and 1");
   require(options.consecutive >= 1, "consecutive is ", options.consecutive, "; it must be at least 1");
-  require(options.t2_limit.value_or(1) > 0 && options.spe_limit.value_or(1) > 0, "t2_limit and spe_limit must be positive");
+  require(options.t2_limit.value_or(1) > 0 && options.spe_limit.value_or(1) > 0,
+          "t2_limit and spe_limit must be positive");
 }
 
 Monitor::Monitor(const Model& model, const MonitorOptions& options) : options_(options) {
@@ -52,9 +54,10 @@ void Monitor::measure(const MatrixView& x, std::span<Check> results) const {
   const detail::Input input = model_input("check", x, statistics_->data());
   require(input.rows() == std::ssize(results), "check: there are ", input.rows(), " rows, but room for ",
           results.size(), " results");
-  for_each_tile(input, statistics_->data(), [&](Index first, MatrixMap rows, MatrixMap scores, bool has_gaps) {
-    statistics_->measure(rows, scores, has_gaps, results.subspan(static_cast<std::size_t>(first)));
-  });
+  for_each_tile(
+      input, statistics_->data(), [&](Index first, MatrixMap rows, MatrixMap scores, bool has_gaps) {
+        statistics_->measure(rows, scores, has_gaps, results.subspan(static_cast<std::size_t>(first)));
+      });
   for (Check& result : results) {
     result.t2_limit = adjusted(result.t2_limit, statistics_->t2_limit(), t2_limit_);
     result.spe_limit = adjusted(result.spe_limit, statistics_->spe_limit(), spe_limit_);
@@ -86,7 +89,7 @@ void Monitor::calibrate(const MatrixView& x) {
   std::vector<Check> checks(static_cast<std::size_t>(rows));
   measure(x, checks);
   // Each statistic is taken relative to its own row's limit, so rows with gaps count fairly.
-  const auto calibrated = [&](double limit, double Check::*statistic, double Check::*own_limit) {
+  const auto calibrated = [&](double limit, double Check::* statistic, double Check::* own_limit) {
     std::vector<double> ratios;
     for (const Check& check : checks) {
       if (check.*own_limit > 0 && std::isfinite(check.*own_limit)) {

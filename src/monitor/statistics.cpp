@@ -52,7 +52,8 @@ double Statistics::spe_limit_for(const PowerSums& theta, SpeMethod method) const
   const double rounding = 1e-20 * data_.total_variance +
                           100 * static_cast<double>(data_.n_features()) * data_.negligible_variance;
   const bool only_rounding = theta[0] * data_.total_variance < rounding;
-  const double share = spe_control_limit(options_.confidence, theta, only_rounding ? SpeMethod::three_moment : method);
+  const double share =
+      spe_control_limit(options_.confidence, theta, only_rounding ? SpeMethod::three_moment : method);
   return std::max(data_.total_variance * share, rounding);
 }
 
@@ -68,7 +69,8 @@ void Statistics::measure(MatrixMap rows, MatrixMap scores, bool has_gaps, std::s
   multiply(rows, used, Op::plain, basis(), Op::plain, -1, 1);
   for (Index i = 0; i < rows.rows(); ++i) {
     results[static_cast<std::size_t>(i)] = {used.row(i).cwiseAbs2().dot(inverse_variances_),
-                                            rank_ < rows.cols() ? rows.row(i).squaredNorm() : 0, t2_limit_, spe_limit_};
+                                            rank_ < rows.cols() ? rows.row(i).squaredNorm() : 0, t2_limit_,
+                                            spe_limit_};
   }
 }
 
@@ -86,10 +88,12 @@ Vector Statistics::whitened_scores(Matrix row, const Indices& gaps, Index& degre
   // gaps' conditional covariance. What the observed sensors say nothing about is left out.
   const Matrix at_gaps = inverse_deviations.asDiagonal() * basis()(every, gaps);
   const Matrix unknown = inner_products(product(at_gaps, data_.lazy->gap_filler().covariance(gaps)), at_gaps);
-  const Spectrum covariance = dense_eigenpairs(Matrix::Identity(rank_, rank_) - data_.total_variance * unknown, rank_);
+  const Spectrum covariance =
+      dense_eigenpairs(Matrix::Identity(rank_, rank_) - data_.total_variance * unknown, rank_);
   degrees = std::min((covariance.values.array() > 1e-6).count(), row.cols() - std::ssize(gaps));
   const auto known = covariance.vectors.topRows(degrees);
-  return product(inner_products(scores, known).cwiseQuotient(covariance.values.head(degrees).cwiseSqrt()), known);
+  return product(inner_products(scores, known).cwiseQuotient(covariance.values.head(degrees).cwiseSqrt()),
+                 known);
 }
 
 Matrix Statistics::inverse_residual_projector(const Indices& gaps) const {
@@ -110,7 +114,8 @@ PowerSums Statistics::power_sums_without(const Indices& gaps, const Matrix& inve
     Vector weights = profile.shares.values.array().pow(power);
     weights.head(rank_).setZero();
     const double tail = std::pow(flat, power);
-    Matrix on_gaps = product((weights.array() - tail).matrix().asDiagonal() * at_gaps, Op::transposed, at_gaps, Op::plain);
+    Matrix on_gaps =
+        product((weights.array() - tail).matrix().asDiagonal() * at_gaps, Op::transposed, at_gaps, Op::plain);
     on_gaps.diagonal().array() += tail;
     return product(inverse_projector, on_gaps);
   };
@@ -121,7 +126,8 @@ PowerSums Statistics::power_sums_without(const Indices& gaps, const Matrix& inve
   return {theta_[0] - x1.trace(),
           theta_[1] - 2 * x2.trace() + trace_of_product(x1, x1) -
               (1 - seen * seen) * (profile.tail[1] - profile.tail[0] * flat),
-          theta_[2] - 3 * x(3).trace() + 3 * trace_of_product(x2, x1) - trace_of_product(product(x1, x1), x1) -
+          theta_[2] - 3 * x(3).trace() + 3 * trace_of_product(x2, x1) -
+              trace_of_product(product(x1, x1), x1) -
               (1 - seen * seen * seen) * (profile.tail[2] - profile.tail[0] * flat * flat)};
 }
 
@@ -130,13 +136,16 @@ Statistics::Split Statistics::split(const ConstMatrixRef& row, const Indices& ga
   Split result{whitened_scores(row, gaps, degrees), Vector::Zero(row.cols()), {0, 0, t2_limit_, infinity}};
   result.check.t2 = result.whitened.squaredNorm();
   if (degrees < rank_) {
-    result.check.t2_limit = t2_control_limit(options_.confidence, static_cast<double>(degrees), data_.effective_count);
+    result.check.t2_limit =
+        t2_control_limit(options_.confidence, static_cast<double>(degrees), data_.effective_count);
   }
   if (row.cols() - std::ssize(gaps) <= rank_) {
     return result;
   }
   // The least-squares residual on the observed sensors: the gaps take whatever values make it smallest.
-  const auto residual_of = [&](const Matrix& x) -> Matrix { return x - product(inner_products(x, basis()), basis()); };
+  const auto residual_of = [&](const Matrix& x) -> Matrix {
+    return x - product(inner_products(x, basis()), basis());
+  };
   Matrix filled = row;
   filled(0, gaps).setZero();
   result.check.spe_limit = spe_limit_;
@@ -161,8 +170,8 @@ Contributions Statistics::contributions(const ConstMatrixRef& row, double t2_lim
   t2(gaps).setZero();
   t2 *= t2.sum() > 0 ? parts.check.t2 / t2.sum() : 0;
 
-  // Alcala and Qin 2009: with the index x^T Phi x, correcting sensor j alone lowers it by (Phi x)_j^2 / Phi_jj.
-  // Phi = P^T diag(weights) P + residual_weight I, here divided by its largest possible entry.
+  // Alcala and Qin 2009: with the index x^T Phi x, correcting sensor j alone lowers it by (Phi x)_j^2 /
+  // Phi_jj. Phi = P^T diag(weights) P + residual_weight I, here divided by its largest possible entry.
   const double residual_weight = 1 / spe_limit;
   const Vector t2_weights = inverse_variances_ / t2_limit;
   const double unit = std::max({residual_weight, t2_weights.lpNorm<Eigen::Infinity>(), 1e-300});

@@ -21,7 +21,8 @@ class Statistics {
   void measure(MatrixMap rows, MatrixMap scores, bool has_gaps, std::span<Check> results) const;
 
   /// The limits weigh T^2 against SPE in the combined index.
-  [[nodiscard]] Contributions contributions(const ConstMatrixRef& row, double t2_limit, double spe_limit) const;
+  [[nodiscard]] Contributions contributions(const ConstMatrixRef& row, double t2_limit,
+                                            double spe_limit) const;
 
  private:
   /// A row as the statistics see it: T^2 = |whitened|^2 and SPE = |residual|^2.

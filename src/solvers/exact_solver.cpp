@@ -207,8 +207,8 @@ void ExactSolver::transfer(Archive& archive, const Vector& diagonal) {
       return rows.rows() == 0 || (rows.cwiseAbs().colwise().maxCoeff().array() <= bound.array()).all();
     };
     archive.check(within(held_) && within(triangle_), "rows that exceed the variances");
-    archive.check(gram_.size() == 0 || (gram_.diagonal().minCoeff() >= 0 &&
-                                        within(bound.cwiseInverse().asDiagonal() * gram_)),
+    archive.check(gram_.size() == 0 ||
+                      (gram_.diagonal().minCoeff() >= 0 && within(bound.cwiseInverse().asDiagonal() * gram_)),
                   "a scatter matrix that contradicts the variances");
   }
 }

@@ -17,7 +17,8 @@ bool GramCertificate::renew(const Matrix& lower, Index count) {
     // k steps of pivoted Cholesky give F^T F <= C, so lambda_k >= sigma_min(F)^2.
     // The last pivot alone is no bound: Kahan's matrix.
     const Matrix factor = pivoted_cholesky(lower, count);
-    eigenvalue_floor_ = factor.rows() == count ? top_eigenpairs(row_gram(factor), count).values(count - 1) : 0;
+    eigenvalue_floor_ =
+        factor.rows() == count ? top_eigenpairs(row_gram(factor), count).values(count - 1) : 0;
     if (covers(diagonal)) {
       return true;
     }

@@ -7,8 +7,8 @@ namespace streampca::detail {
 namespace {
 
 /// The energy dropped along each newcomer, on average: the least-squares m in Omega E v = m Omega v.
-double dropped_along_newcomers(const MergedStack& merged, const Truncation& before, const Matrix& test_vectors,
-                               Index n_components) {
+double dropped_along_newcomers(const MergedStack& merged, const Truncation& before,
+                               const Matrix& test_vectors, Index n_components) {
   double fit = 0;
   double weight = 0;
   for (Index i = 0; i < n_components; ++i) {
@@ -24,9 +24,10 @@ double dropped_along_newcomers(const MergedStack& merged, const Truncation& befo
 
 }  // namespace
 
-void untilt_newcomers(MergedStack& merged, const Stack& stack, const Truncation& before, const Matrix& test_vectors,
-                      Index n_components) {
-  const double even_part = before.exact ? 0 : dropped_along_newcomers(merged, before, test_vectors, n_components);
+void untilt_newcomers(MergedStack& merged, const Stack& stack, const Truncation& before,
+                      const Matrix& test_vectors, Index n_components) {
+  const double even_part =
+      before.exact ? 0 : dropped_along_newcomers(merged, before, test_vectors, n_components);
   if (even_part <= 0.01 * merged.energy(n_components - 1) + 1e-12 * merged.energy(0)) {
     return;
   }
@@ -45,7 +46,8 @@ void untilt_newcomers(MergedStack& merged, const Stack& stack, const Truncation&
   // The shrunken stack T S only chooses the span. The rows are W S with W orthonormal, as always.
   const Vector surplus = (even_part - before.arrears.diagonal().array()).max(0.0);
   Vector shrink = Vector::Ones(small.rows());
-  shrink.head(kept) = (1 - surplus.cwiseProduct(reciprocal_or_zero(stack.kept_energy)).array()).max(0.05).sqrt();
+  shrink.head(kept) =
+      (1 - surplus.cwiseProduct(reciprocal_or_zero(stack.kept_energy)).array()).max(0.05).sqrt();
   Matrix left = left_spectrum(shrink.asDiagonal() * small, rank).vectors.topRows(rank) * shrink.asDiagonal();
   orthonormalize(left);
   const Spectrum rotation = left_spectrum(product(left, small), rank);
@@ -54,7 +56,8 @@ void untilt_newcomers(MergedStack& merged, const Stack& stack, const Truncation&
   merged.rows = product(left, small);
   merged.energy = rotation.values;
   merged.left << left.leftCols(kept), product(left.rightCols(compression.rows()), compression);
-  merged.overlap = reciprocal_or_zero(merged.energy.cwiseSqrt()).asDiagonal() * inner_products(merged.rows, stack.kept) *
+  merged.overlap = reciprocal_or_zero(merged.energy.cwiseSqrt()).asDiagonal() *
+                   inner_products(merged.rows, stack.kept) *
                    reciprocal_or_zero(stack.kept_energy.cwiseSqrt()).asDiagonal();
 }
 

@@ -42,8 +42,9 @@ Vector inverse_lengths(const Vector& energy) { return reciprocal_or_zero(energy.
 Matrix fresh_scores(const Stack& stack, const ConstMatrixRef& rows, const Vector& energy) {
   const double total = stack.kept_energy.sum() + stack.fresh_energy.sum();
   const bool rough = energy.size() > 0 && total > 1e-200 && energy.minCoeff() > float_resolution * total;
-  const Matrix scores = rough ? Matrix(rough_inner_products(stack.fresh, std::sqrt(total), rows, std::sqrt(total)).transpose())
-                              : inner_products(rows, stack.fresh);
+  const Matrix scores =
+      rough ? Matrix(rough_inner_products(stack.fresh, std::sqrt(total), rows, std::sqrt(total)).transpose())
+            : inner_products(rows, stack.fresh);
   return inverse_lengths(energy).asDiagonal() * scores;
 }
 
@@ -66,7 +67,8 @@ MergedStack merge_whole(const Stack& stack, const Matrix& test_vectors, Index ra
   if (kept > 0) {
     workspace.matrix(stack.rows(), stack.fresh.cols()) << stack.kept, stack.fresh;
   }
-  const ConstMatrixRef rows = kept > 0 ? ConstMatrixRef(workspace.matrix(stack.rows(), stack.fresh.cols())) : stack.fresh;
+  const ConstMatrixRef rows =
+      kept > 0 ? ConstMatrixRef(workspace.matrix(stack.rows(), stack.fresh.cols())) : stack.fresh;
   // Centring makes the rows of a first block dependent, and that last direction needs no care.
   const Spectrum left = left_spectrum(rows, std::clamp<Index>(stack.rows() - 1, 1, rank));
   rank = std::min(rank, left.values.size());
@@ -85,7 +87,8 @@ MergedStack merge_whole(const Stack& stack, const Matrix& test_vectors, Index ra
 
 /// Random directions, then the new rows that the current directions explain worst.
 void choose_probes(MatrixRef probes, const Stack& stack, const Matrix& scores, std::uint64_t seed) {
-  const Vector unexplained = stack.fresh_energy - scores.rightCols(stack.fresh.rows()).colwise().squaredNorm();
+  const Vector unexplained =
+      stack.fresh_energy - scores.rightCols(stack.fresh.rows()).colwise().squaredNorm();
   const Index count = std::min(row_probes, stack.fresh.rows());
   std::vector<Index> order(static_cast<std::size_t>(stack.fresh.rows()));
   std::iota(order.begin(), order.end(), 0);

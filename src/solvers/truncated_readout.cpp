@@ -16,7 +16,8 @@ struct Estimate {
 
 /// Takes the eigenvectors of `chooser` (in the basis V) as the first `count` directions and the others, and
 /// diagonalises `known` within each group. The values are then those of `known` on orthonormal directions.
-void rotate(Estimate& estimate, const Matrix& test_vectors, const Matrix& known, const Matrix& chooser, Index count) {
+void rotate(Estimate& estimate, const Matrix& test_vectors, const Matrix& known, const Matrix& chooser,
+            Index count) {
   const Index rank = known.rows();
   Matrix rotation = dense_eigenpairs(chooser, rank).vectors;
   Vector values(rank);
@@ -29,20 +30,23 @@ void rotate(Estimate& estimate, const Matrix& test_vectors, const Matrix& known,
     }
   }
   Spectrum& pairs = estimate.pairs;
-  const Matrix change = Matrix(pairs.values.asDiagonal()) - rotation.transpose() * values.asDiagonal() * rotation;
-  multiply(estimate.sketch, inner_products(test_vectors, pairs.vectors) * change, Op::plain, pairs.vectors, Op::plain,
-           1, 1);
+  const Matrix change =
+      Matrix(pairs.values.asDiagonal()) - rotation.transpose() * values.asDiagonal() * rotation;
+  multiply(estimate.sketch, inner_products(test_vectors, pairs.vectors) * change, Op::plain, pairs.vectors,
+           Op::plain, 1, 1);
   pairs = {values, product(rotation, pairs.vectors)};
 }
 
 /// V E V^T: the solver's guess at its shape, scaled to fit the sketch by least squares.
-Matrix fitted_arrears(const Truncation& state, const Estimate& estimate, const Matrix& test_vectors, double total) {
+Matrix fitted_arrears(const Truncation& state, const Estimate& estimate, const Matrix& test_vectors,
+                      double total) {
   const Matrix& basis = estimate.pairs.vectors;
   const Matrix cosines =
       inner_products(basis, state.kept) * reciprocal_or_zero(state.kept.rowwise().norm()).asDiagonal();
   const Matrix guess = cosines * (state.arrears / total) * cosines.transpose();
   const Matrix predicted = inner_products(test_vectors, basis) * guess;
-  const double fit = predicted.cwiseProduct(inner_products(estimate.sketch, basis)).sum() / predicted.squaredNorm();
+  const double fit =
+      predicted.cwiseProduct(inner_products(estimate.sketch, basis)).sum() / predicted.squaredNorm();
   return fit > 0 ? Matrix(std::min(fit, 2.0) * guess) : Matrix::Zero(basis.rows(), basis.rows());
 }
 
@@ -56,7 +60,8 @@ std::array<double, 3> tail_power_sums(const Estimate& estimate, const Matrix& te
   }
   // |E + spare part|^2 - |spare part|^2, within the bounds that a flat and a single eigenvalue give.
   const auto spare_vectors = estimate.pairs.vectors.bottomRows(spare);
-  const Matrix spare_sketch = inner_products(test_vectors, spare_vectors) * estimate.pairs.values.tail(spare).asDiagonal();
+  const Matrix spare_sketch =
+      inner_products(test_vectors, spare_vectors) * estimate.pairs.values.tail(spare).asDiagonal();
   const double cross = spare_sketch.cwiseProduct(inner_products(estimate.sketch, spare_vectors)).sum();
   const double second = std::clamp((estimate.sketch.squaredNorm() + 2 * cross) / tests,
                                    first * first / static_cast<double>(outside), first * first);
@@ -71,7 +76,8 @@ Readout read_truncation(const Truncation& state, const Matrix& test_vectors, con
   Estimate estimate{right_spectrum(state.kept, std::max(count, state.kept.rows())), state.sketch / total};
   estimate.pairs.values /= total;
 
-  const Vector imputed = request.imputed_energy.cwiseQuotient(request.scale).cwiseQuotient(request.scale) / total;
+  const Vector imputed =
+      request.imputed_energy.cwiseQuotient(request.scale).cwiseQuotient(request.scale) / total;
   const bool imputes = !imputed.isZero(0);
   if (imputes) {
     estimate.sketch += test_vectors * imputed.asDiagonal();
@@ -83,7 +89,8 @@ Readout read_truncation(const Truncation& state, const Matrix& test_vectors, con
     if (imputes) {
       known += inner_products(estimate.pairs.vectors * imputed.asDiagonal(), estimate.pairs.vectors);
     }
-    rotate(estimate, test_vectors, known, known + fitted_arrears(state, estimate, test_vectors, total), count);
+    rotate(estimate, test_vectors, known, known + fitted_arrears(state, estimate, test_vectors, total),
+           count);
   }
 
   // |Omega x|^2 estimates |x|^2 once for each test vector, and C v - lambda v = E v.
@@ -93,7 +100,8 @@ Readout read_truncation(const Truncation& state, const Matrix& test_vectors, con
   result.exact = state.exact;
   result.residuals = unit * inner_products(estimate.sketch, result.spectrum.vectors).colwise().norm();
   result.missed = unit * std::sqrt(top_eigenpairs(row_gram(estimate.sketch), 1).values(0));
-  const auto tail = request.total > 0 ? tail_power_sums(estimate, test_vectors, count) : std::array<double, 3>{};
+  const auto tail =
+      request.total > 0 ? tail_power_sums(estimate, test_vectors, count) : std::array<double, 3>{};
   result.profile = [profile = Profile{std::move(estimate.pairs), tail}](Index /*rank*/) { return profile; };
   return result;
 }

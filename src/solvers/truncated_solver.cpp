@@ -31,7 +31,8 @@ TruncatedSolver::TruncatedSolver(Index n_features, Index n_components, Index ran
     : n_components_(n_components),
       rank_(rank),
       test_vectors_(make_test_vectors(n_features)),
-      state_{.kept = Matrix(0, n_features), .sketch = Matrix::Zero(n_test_vectors, n_features), .arrears = {}},
+      state_{
+          .kept = Matrix(0, n_features), .sketch = Matrix::Zero(n_test_vectors, n_features), .arrears = {}},
       scale_(Vector::Ones(n_features)),
       challenger_(Vector::Zero(n_features)) {}
 
@@ -72,10 +73,11 @@ Vector TruncatedSolver::survival(const MergedStack& merged, const ConstMatrixRef
   const auto kept = merged.rows.topRows(rank_);
   const Vector energy = merged.energy.head(rank_);
   Matrix challenger = challenger_;
-  multiply(challenger, inner_products(challenger, kept).cwiseProduct(reciprocal_or_zero(energy)), Op::plain, kept,
-           Op::plain, -1, 1);
+  multiply(challenger, inner_products(challenger, kept).cwiseProduct(reciprocal_or_zero(energy)), Op::plain,
+           kept, Op::plain, -1, 1);
   const double rival_gain = inner_products(challenger, z).squaredNorm();
-  const Vector gain = energy.cwiseProduct(merged.left.topRightCorner(rank_, z.rows()).rowwise().squaredNorm().transpose());
+  const Vector gain =
+      energy.cwiseProduct(merged.left.topRightCorner(rank_, z.rows()).rowwise().squaredNorm().transpose());
   const Vector cut = challenger_gain * (rival_gain - gain.array()).max(0.0);
   const Index scouts = std::min((rank_ - n_components_) / 2 + 1, rank_ - n_components_);
   Vector share = Vector::Ones(rank_);
@@ -99,7 +101,8 @@ void TruncatedSolver::absorb_scaled(const ConstMatrixRef& z, const Update& updat
   }
 
   const Stack stack{state_.kept, z, state_.kept.rowwise().squaredNorm(), z.rowwise().squaredNorm()};
-  const MergeRequest request{rank_ + 1, n_components_, static_cast<std::uint64_t>(update.count) * 0x100000001B3U};
+  const MergeRequest request{rank_ + 1, n_components_,
+                             static_cast<std::uint64_t>(update.count) * 0x100000001B3U};
   MergedStack merged = merge_stack(stack, *test_vectors_, request, *update.workspace);
   untilt_newcomers(merged, stack, state_, *test_vectors_, n_components_);
 

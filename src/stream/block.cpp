@@ -83,7 +83,8 @@ void Block::transfer(Archive& archive, Missing missing) {
   archive.field(weights_.matrix(1, size).data(), size);
   if (archive.loading()) {
     archive.field(rows.data(), rows.size());
-    archive.check((weights.array() >= min_weight && weights.array() <= max_weight).all(), "a weight out of range");
+    archive.check((weights.array() >= min_weight && weights.array() <= max_weight).all(),
+                  "a weight out of range");
     const double gap = missing == Missing::impute ? stored_gap : 0;
     archive.check((rows.array().abs() <= max_magnitude || rows.array() == gap).all(), "a value out of range");
     rows = (rows.array() == stored_gap).select(std::nan(""), rows);

@@ -50,8 +50,8 @@ template <class T>
 }
 
 /// The common case in one pass: row-major doubles or floats. False if a value needs a closer look.
-STREAMPCA_VECTORIZED bool copy_ordinary_rows(const MatrixView& view, Index first, Index count, const double* offset,
-                                             double* out) {
+STREAMPCA_VECTORIZED bool copy_ordinary_rows(const MatrixView& view, Index first, Index count,
+                                             const double* offset, double* out) {
   const std::byte* from = static_cast<const std::byte*>(view.data) + first * view.row_stride;
   if (view.type == ElementType::f64 && view.col_stride == sizeof(double)) {
     return copy_rows_of<double>(view, from, count, offset, out);
@@ -91,9 +91,9 @@ void convert_rows(const MatrixView& view, Index first, Index count, double* out)
     return;
   }
   // In the order of ElementType.
-  constexpr std::array converters{convert<double>,        convert<float>,        convert<std::int8_t>,
-                                  convert<std::int16_t>,  convert<std::int32_t>, convert<std::int64_t>,
-                                  convert<std::uint8_t>,  convert<std::uint16_t>, convert<std::uint32_t>,
+  constexpr std::array converters{convert<double>,       convert<float>,         convert<std::int8_t>,
+                                  convert<std::int16_t>, convert<std::int32_t>,  convert<std::int64_t>,
+                                  convert<std::uint8_t>, convert<std::uint16_t>, convert<std::uint32_t>,
                                   convert<std::uint64_t>};
   converters.at(static_cast<std::size_t>(view.type))(view, first, count, out);
 }

@@ -20,9 +20,9 @@ STREAMPCA_VECTORIZED void add_weighted_sums(const ConstMatrixRef& rows, const do
   }
 }
 
-STREAMPCA_VECTORIZED void shift_rows(const ConstMatrixRef& rows, const double* roots, const double* __restrict pivot,
-                                     const double* __restrict shift, bool center, MatrixRef z,
-                                     double* __restrict energy) {
+STREAMPCA_VECTORIZED void shift_rows(const ConstMatrixRef& rows, const double* roots,
+                                     const double* __restrict pivot, const double* __restrict shift,
+                                     bool center, MatrixRef z, double* __restrict energy) {
   const Index width = rows.cols();
   for (Index i = 0; i < rows.rows(); ++i) {
     const double* row = rows.data() + i * rows.outerStride();
@@ -68,9 +68,13 @@ void join_means(Moments& a, const Moments& b) {
 }  // namespace
 
 Moments::Moments(Index n_features)
-    : origin(Vector::Zero(n_features)), remainder(Vector::Zero(n_features)), energy(Vector::Zero(n_features)) {}
+    : origin(Vector::Zero(n_features)),
+      remainder(Vector::Zero(n_features)),
+      energy(Vector::Zero(n_features)) {}
 
-Vector Moments::scatter_diagonal(bool center) const { return center ? energy : energy + weight * mean().cwiseAbs2(); }
+Vector Moments::scatter_diagonal(bool center) const {
+  return center ? energy : energy + weight * mean().cwiseAbs2();
+}
 
 Vector Moments::scale(bool standardize) const {
   if (!standardize || weight == 0) {
@@ -107,17 +111,19 @@ void Moments::add_rows(const ConstMatrixRef& rows, const Vector& weights, bool c
   block.origin = rows.row(heaviest);  // a real row, so a constant feature gives exact zeros
   const Vector roots = weights.cwiseSqrt();
 
-  // Ross et al. 2008: joining n old rows and b new ones adds the block's scatter and n b / (n + b) delta delta^T,
-  // where delta = mean_old - mean_block. Centring on mean_block + sqrt(n / (n + b)) delta gives both at once.
+  // Ross et al. 2008: joining n old rows and b new ones adds the block's scatter and n b / (n + b) delta
+  // delta^T, where delta = mean_old - mean_block. Centring on mean_block + sqrt(n / (n + b)) delta gives both
+  // at once.
   const double pull = std::sqrt(weight / (weight + block.weight));
   const Index panel = std::max<Index>(512, (Index{1} << 18) / rows.rows());  // read twice while in cache
   for (Index first = 0; first < rows.cols(); first += panel) {
     const Index width = std::min(panel, rows.cols() - first);
     const auto part = [&](Vector& vector) { return vector.segment(first, width); };
-    add_weighted_sums(rows.middleCols(first, width), weights.data(), &block.origin(first), &block.remainder(first));
+    add_weighted_sums(rows.middleCols(first, width), weights.data(), &block.origin(first),
+                      &block.remainder(first));
     part(block.remainder) /= block.weight;
-    const Vector shift = part(block.remainder) +
-                         pull * ((part(origin) - part(block.origin)) + (part(remainder) - part(block.remainder)));
+    const Vector shift = part(block.remainder) + pull * ((part(origin) - part(block.origin)) +
+                                                         (part(remainder) - part(block.remainder)));
     shift_rows(rows.middleCols(first, width), roots.data(), &block.origin(first), shift.data(), center,
                z.middleCols(first, width), &block.energy(first));
   }
@@ -143,7 +149,8 @@ void Moments::transfer(Archive& archive, Index n_features) {
   archive.check(pairs >= 0 && pairs <= 2 * weight * weight, "a pair weight out of range");
   // Imputed values may lie outside the range of the input.
   const double limit = 1e10 * max_magnitude;
-  archive.check((origin.array().abs() <= limit && remainder.array().abs() <= limit).all(), "a mean out of range");
+  archive.check((origin.array().abs() <= limit && remainder.array().abs() <= limit).all(),
+                "a mean out of range");
   archive.check((energy.array() >= 0 && energy.array() <= limit * limit * weight).all(),
                 "a negative or huge variance");
 }

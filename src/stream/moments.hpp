@@ -39,7 +39,8 @@ struct Moments {
 
   void decay(double factor);
 
-  /// Takes in the rows, and writes Z such that the scatter matrix grows by Z^T Z. Z may be the rows' own memory.
+  /// Takes in the rows, and writes Z such that the scatter matrix grows by Z^T Z. Z may be the rows' own
+  /// memory.
   void add_rows(const ConstMatrixRef& rows, const Vector& weights, bool center, MatrixRef z);
 
   /// Takes in another part, and returns the row that restores the scatter between the two means.

@@ -1,0 +1,24 @@
+"""Fast, accurate streaming PCA: a drop-in for scikit-learn's IncrementalPCA."""
+
+from . import _core
+from ._core import InvalidCheckpoint, InvalidInput, NumericalError, backend
+from ._estimator import IncrementalPCA, load, load_model
+from ._monitor import AdaptiveMonitor, Checks, Contributions, Monitor, Step, load_monitor
+
+__version__ = _core.version()
+
+__all__ = [
+    "AdaptiveMonitor",
+    "Checks",
+    "Contributions",
+    "IncrementalPCA",
+    "InvalidCheckpoint",
+    "InvalidInput",
+    "Monitor",
+    "NumericalError",
+    "Step",
+    "backend",
+    "load",
+    "load_model",
+    "load_monitor",
+]

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Users' text on its way to a terminal or a spreadsheet.
+namespace streampca::cli {
+
+using Names = std::vector<std::string>;
+
+bool is_utf8(std::string_view text);
+
+/// In quotes, shortened, and free of control characters.
+std::string quote(std::string_view text);
+
+/// The first few, each quoted.
+std::string list(const Names& names);
+
+/// As one CSV cell that a spreadsheet will not run as a formula.
+void append_csv_text(std::string& out, std::string_view text);
+
+/// Takes off the apostrophe that `append_csv_text` puts before a would-be formula.
+std::string without_formula_guard(std::string text);
+
+}  // namespace streampca::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <array>
+#include <sstream>
+
+#include "oracle.hpp"
+
+// NOLINTBEGIN(google-build-using-namespace,google-global-names-in-headers)
+using namespace streampca;
+using namespace support;
+// NOLINTEND(google-build-using-namespace,google-global-names-in-headers)
+using doctest::Contains;
+
+inline constexpr std::array both_solvers{Solver::exact, Solver::truncated};
+
+/// Feeds the rows in batches.
+IncrementalPCA fit(const Options& options, const MatrixXd& x, Index batch = 256);
+
+/// The largest difference between entries; NaN if there is one.
+double distance(const MatrixXd& a, const MatrixXd& b);
+
+/// Every singular value is within 1e-10 of the largest, and the components are orthonormal eigenvectors.
+void check_equals_batch_svd(const Model& model, const BatchSvd& oracle);
+
+template <class T>
+std::string bytes_of(const T& object) {
+  std::ostringstream out;
+  save(object, out);
+  return std::move(out).str();
+}
+
+IncrementalPCA from_bytes(const std::string& bytes);
+
+inline bool same_bits(const IncrementalPCA& a, const IncrementalPCA& b) {
+  return bytes_of(a.model()) == bytes_of(b.model());
+}

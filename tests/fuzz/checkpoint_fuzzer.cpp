@@ -1,0 +1,41 @@
+// Behind the checksum: whatever loads must then work, or fail with one of the library's errors.
+
+#include <cstdlib>
+#include <sstream>
+
+#include <streampca/streampca.hpp>
+
+#include "reseal.hpp"
+
+namespace {
+
+void use(const streampca::Model& model) {
+  const Eigen::MatrixXd row = Eigen::MatrixXd::Ones(1, model.n_features());
+  if (model.transform(row).hasNaN() || model.explained_variance().hasNaN()) {
+    std::abort();
+  }
+  streampca::Monitor(model).check(row);
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  if (size < 28) {
+    return 0;
+  }
+  std::istringstream in(reseal({reinterpret_cast<const char*>(data), size}));
+  try {
+    if (data[12] == 1) {
+      streampca::IncrementalPCA pca = streampca::load(in).pca;
+      use(pca.model());
+      pca.merge(pca);
+      use(pca.model());
+    } else {
+      use(streampca::load_model(in));
+    }
+  } catch (const streampca::Error&) {
+    return 0;
+  }
+  return 0;
+}

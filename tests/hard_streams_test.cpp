@@ -1,0 +1,141 @@
+#include "checks.hpp"
+
+TEST_SUITE_BEGIN("hard_streams");
+
+namespace {
+
+MatrixXd stacked(const MatrixXd& top, const MatrixXd& bottom) {
+  MatrixXd x(top.rows() + bottom.rows(), top.cols());
+  x << top, bottom;
+  return x;
+}
+
+MatrixXd kahan(Index n) {
+  MatrixXd upper = MatrixXd::Identity(n, n);
+  upper.triangularView<Eigen::StrictlyUpper>().setConstant(-std::cos(1.2));
+  for (Index i = 0; i < n; ++i) {
+    upper.row(i) *= std::pow(std::sin(1.2), i);
+    upper.col(i) *= 1 - 1e-7 * static_cast<double>(i);  // so that pivoting keeps the order
+  }
+  return stacked(upper, -upper).replicate(10, 1);
+}
+
+void check_honest(const Model& model, const BatchSvd& oracle) {
+  const VectorXd truth = oracle.singular_values.head(model.n_components()).cwiseAbs2() / oracle.divisor;
+  const double zero = 1e-10 * truth(0);
+  const VectorXd shortfall = truth - model.explained_variance();
+  CHECK_FALSE(model.is_exact());
+  CHECK(shortfall.minCoeff() >= -zero);
+  CHECK(shortfall.maxCoeff() <= 3 * model.missed_variance() + zero);
+  const VectorXd actual = oracle.residuals(model).cwiseMax(zero);
+  const VectorXd estimated = model.component_errors().cwiseProduct(model.explained_variance()).cwiseMax(zero);
+  CHECK(estimated.cwiseQuotient(actual).minCoeff() > 0.25);
+  CHECK(estimated.cwiseQuotient(actual).maxCoeff() < 4);
+  CHECK(distance(model.variance(), oracle.variance) <= 1e-12 * oracle.variance.maxCoeff());
+}
+
+}  // namespace
+
+TEST_CASE("ill-conditioned data keeps every singular value") {
+  Random random(1);
+  const VectorXd steep = (VectorXd::LinSpaced(12, 0, -11) * std::log(10.0)).array().exp();
+  MatrixXd one_hot = MatrixXd::Zero(3000, 40);
+  for (Index i = 0; i < one_hot.rows(); ++i) {
+    one_hot(i, random.integer(0, 39)) = 1;
+  }
+  MatrixXd late_giant = random.normal(3000, 20);
+  late_giant.row(2900) *= 1e11;
+  MatrixXd constant_columns = random.normal(3000, 20);
+  constant_columns.middleCols(4, 3).setConstant(0.1);
+  const std::vector<MatrixXd> inputs{random.rows(3000, 30, steep),
+                                     kahan(90),
+                                     one_hot,
+                                     late_giant,
+                                     constant_columns,
+                                     random.normal(3000, 20).array() + 1e9,
+                                     random.rows(3000, 30, steep) * 1e80,
+                                     random.rows(3000, 30, steep) * 1e-80,
+                                     random.rows(40, 200, steep)};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const MatrixXd& x = inputs[i];
+    for (const bool standardize : {false, true}) {
+      const BatchSvd oracle(x, {.standardize = standardize});
+      for (const Index k : {Index{3}, Index{12}, x.cols() - 1, x.cols()}) {
+        INFO("input ", i, ", k ", k, ", standardize ", standardize);
+        check_equals_batch_svd(fit({.n_components = k, .standardize = standardize}, x).model(), oracle);
+      }
+      check_equals_batch_svd(
+          fit({.n_components = x.cols(), .standardize = standardize, .solver = Solver::truncated}, x).model(),
+          oracle);
+    }
+  }
+}
+
+TEST_CASE("the truncated solver keeps a steep spectrum at any scale") {
+  const VectorXd steep = (VectorXd::LinSpaced(10, 0, -10) * std::log(10.0)).array().exp();
+  for (const double scale : {1e-80, 1.0, 1e80}) {
+    const MatrixXd x = scale * Random(2).rows(3000, 120, steep, 1e-13);
+    check_equals_batch_svd(fit({.n_components = 10, .solver = Solver::truncated}, x).model(), BatchSvd(x));
+  }
+}
+
+TEST_CASE("repeated eigenvalues are all found") {
+  VectorXd deviations = decay(200, 1);
+  deviations.head(4).setConstant(2);
+  Random random(3);
+  const MatrixXd half = deviations.asDiagonal() * random.directions(200, 200);
+  const MatrixXd x = stacked(half, -half);
+  check_equals_batch_svd(fit({.n_components = 6}, x).model(), BatchSvd(x));
+}
+
+TEST_CASE("the truncated solver follows switches, admits late risers, and says what it missed") {
+  Random random(4);
+  const MatrixXd basis = random.directions(160, 160);
+  const MatrixXd switching = stacked(random.rows(4000, basis, decay(50), 0.01),
+                                     random.rows(5000, basis.bottomRows(60), decay(50), 0.01));
+  const MatrixXd rising =
+      stacked(random.rows(1000, basis, VectorXd::LinSpaced(100, 10, 5), 0.01),
+              random.rows(40'000, basis.bottomRows(5), VectorXd::LinSpaced(5, 3, 2), 0.01));
+  for (const MatrixXd& x : {switching, rising}) {
+    const BatchSvd oracle(x);
+    const Model model = fit({.n_components = 5, .solver = Solver::truncated}, x).model();
+    CHECK(oracle.excess_residual(model.components()) < 1e-4);
+    check_honest(model, oracle);
+  }
+}
+
+TEST_CASE("a burst of spikes takes its rightful places from directions that were there all along") {
+  Random random(5);
+  const MatrixXd basis = random.directions(200, 200);
+  MatrixXd x = random.rows(15'000, basis, decay(100), 0.5);
+  x.middleRows(12'000, 12) += VectorXd::LinSpaced(12, 125, 85).asDiagonal() * basis.bottomRows(12);
+  CHECK(BatchSvd(x).excess_residual(
+            fit({.n_components = 10, .solver = Solver::truncated}, x).model().components()) < 2e-4);
+}
+
+TEST_CASE("the estimates hold under standardize, decay, small blocks, merges and checkpoints") {
+  Random random(6);
+  MatrixXd x = random.rows(6000, 100, decay(100), 0.05) * decay(100, 2).asDiagonal();
+  x.bottomRows(3000).leftCols(30) *= 3;
+  for (Options options : {Options{}, {.standardize = true}, {.half_life = 1000}, {.block_rows = 5}}) {
+    options.n_components = 4;
+    options.solver = Solver::truncated;
+    const BatchSvd oracle(x, options);
+    check_honest(fit(options, x).model(), oracle);
+    IncrementalPCA merged = fit(options, x.topRows(2500));
+    merged.merge(from_bytes(bytes_of(fit(options, x.bottomRows(3500)))));
+    check_honest(merged.model(), oracle);
+  }
+}
+
+TEST_SUITE_END();
+
+TEST_CASE("the basis is orthonormal after a million one-row merges" * doctest::test_suite("long")) {
+  const MatrixXd x = Random(7).rows(10'000, 12, decay(12, 1));
+  IncrementalPCA pca({.n_components = 3, .extra_components = 2, .block_rows = 1});
+  for (int round = 0; round < 100; ++round) {
+    pca.partial_fit(x);
+  }
+  CHECK(orthonormality_error(pca.model().components()) < 1e-11);
+  CHECK(BatchSvd(x).excess_residual(pca.model().components()) < 1e-6);
+}

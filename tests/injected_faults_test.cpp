@@ -1,0 +1,125 @@
+// This program replaces a few functions of LAPACK and the C library, to make them fail or to count calls.
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <set>
+
+#include "checks.hpp"
+
+namespace {
+
+std::set<std::string> broken;
+bool device_is_full = false;
+std::int64_t allocations = 0;
+
+template <class... Arguments>
+void lapack(const char* name, int* info, Arguments... arguments) {
+  reinterpret_cast<void (*)(Arguments...)>(dlsym(RTLD_NEXT, name))(arguments...);
+  *info = broken.contains(name) ? 1 : *info;
+}
+
+std::size_t bytes_in_use() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+
+}  // namespace
+
+// NOLINTBEGIN(readability-*,bugprone-reserved-identifier,cert-dcl*)
+extern "C" {
+using P = void*;
+using N = std::size_t;
+void dsyevd_(P a, P b, P c, P d, P e, P f, P g, P h, P i, P j, int* info, N x, N y) {
+  lapack("dsyevd_", info, a, b, c, d, e, f, g, h, i, j, info, x, y);
+}
+void dsyev_(P a, P b, P c, P d, P e, P f, P g, P h, int* info, N x, N y) {
+  lapack("dsyev_", info, a, b, c, d, e, f, g, h, info, x, y);
+}
+void dgesdd_(P a, P b, P c, P d, P e, P f, P g, P h, P i, P j, P k, P l, P m, int* info, N x) {
+  lapack("dgesdd_", info, a, b, c, d, e, f, g, h, i, j, k, l, m, info, x);
+}
+
+ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off64_t offset) {
+  if (device_is_full && offset > 0) {
+    errno = ENOSPC;
+    return -1;
+  }
+  const auto real = reinterpret_cast<decltype(&pwrite64)>(dlsym(RTLD_NEXT, "pwrite64"));
+  return real(descriptor, bytes, device_is_full ? size / 2 : size, offset);
+}
+
+void* __libc_malloc(size_t);
+void* malloc(size_t size) noexcept {
+  ++allocations;
+  return __libc_malloc(size);
+}
+}
+// NOLINTEND(readability-*,bugprone-reserved-identifier,cert-dcl*)
+
+TEST_CASE("a LAPACK failure falls back, or throws with the model intact" *
+          doctest::skip(backend() == "Eigen")) {
+  const MatrixXd x = Random(1).rows(3000, 60, decay(10, 9));
+  const BatchSvd oracle(x);
+  broken = {"dsyevd_", "dgesdd_"};
+  for (const Solver solver : both_solvers) {
+    check_equals_batch_svd(fit({.n_components = 12, .solver = solver}, x).model(), oracle);
+  }
+  IncrementalPCA pca = fit({.n_components = 12, .solver = Solver::truncated}, x.topRows(1500));
+  const std::string before = bytes_of(pca);
+  broken.insert("dsyev_");
+  CHECK_THROWS_AS(pca.partial_fit(x), NumericalError);
+  CHECK_THROWS_AS(pca.merge(pca), NumericalError);
+  broken.clear();
+  CHECK(bytes_of(pca) == before);
+}
+
+TEST_CASE("a device that fills up leaves the old file") {
+  const TemporaryFolder folder;
+  save(fit({}, MatrixXd::Ones(3, 4)), folder / "job");
+  device_is_full = true;
+  CHECK_THROWS_WITH_AS(save(fit({}, MatrixXd::Ones(9, 4)), folder / "job"), Contains("No space left"),
+                       IoError);
+  device_is_full = false;
+  CHECK(load(folder / "job").pca.n_samples_seen() == 3);
+  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+}
+
+TEST_CASE("checking, transforming and adding a row allocate nothing") {
+  const RowMatrix x = Random(2).rows(900, 52, decay(52));
+  IncrementalPCA pca = fit({.n_components = 10}, x.topRows(600));
+  const Model model = pca.model();
+  Monitor monitor(model);
+  AdaptiveMonitor adaptive({.n_components = 10}, {.warmup = 600});
+  for (Index i = 0; i < 601; ++i) {
+    adaptive.step(x.row(i));
+  }
+  Eigen::Matrix<float, 1, 10> scores;
+  const std::int64_t before = allocations;
+  for (Index i = 601; i < 700; ++i) {
+    monitor.check(x.row(i));
+    model.transform_into(x.row(i), scores);
+    pca.partial_fit(x.row(i));
+    adaptive.step(x.row(i));
+  }
+  const std::int64_t after = allocations;
+  CHECK(before > 0);
+  CHECK(after == before);
+}
+
+TEST_CASE("memory does not grow with the rows, and wide data never takes d x d") {
+  const MatrixXd x = Random(3).normal(2048, 300);
+  for (const Solver solver : both_solvers) {
+    IncrementalPCA pca = fit({.n_components = 5, .solver = solver}, x.replicate(2, 1));
+    const std::size_t before = bytes_in_use();
+    for (int round = 0; round < 18; ++round) {
+      pca.partial_fit(x);
+    }
+    CHECK(bytes_in_use() <= before + 100'000);
+  }
+  const MatrixXd wide = Random(4).normal(20, 100'000);
+  const std::size_t before = bytes_in_use();
+  const IncrementalPCA pca = fit({}, wide);
+  const Model model = pca.model();
+  CHECK(model.n_components() == 20);
+  CHECK(bytes_in_use() - before < 200'000'000);
+}

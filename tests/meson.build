@@ -1,0 +1,67 @@
+doctest = dependency('doctest', required: false, include_type: 'system')
+if not doctest.found() and not cpp.has_header('doctest/doctest.h', required: get_option('tests'))
+  subdir_done()
+endif
+if get_option('fuzzers')
+  subdir('fuzz')
+endif
+
+checks = static_library('checks', 'checks.cpp', dependencies: [support_dep, doctest])
+checks_dep = declare_dependency(link_with: checks, dependencies: [support_dep, doctest])
+
+suites = ['checkpoint', 'durability', 'gaps', 'hard_streams', 'merge', 'monitor', 'reported_faults', 'streaming', 'textbook']
+test_sources = []
+foreach suite : suites
+  test_sources += suite + '_test.cpp'
+endforeach
+unit_tests = executable(
+  'unit_tests',
+  test_sources,
+  cpp_args: '-DTESTS_FOLDER="@0@"'.format(meson.current_source_dir()),
+  dependencies: [checks_dep] + private_dependencies,
+  # The tests' own arithmetic is light, and they compile twice as fast like this.
+  override_options: ['optimization=1'],
+)
+
+foreach suite : suites
+  test(suite, unit_tests, args: '--test-suite=' + suite, env: one_thread, timeout: 600)
+endforeach
+test('long', unit_tests, args: '--test-suite=long', env: one_thread, timeout: 600, suite: 'slow')
+
+# Tests on outside data are reported as skipped where it is absent.
+fs = import('fs')
+plant_data = get_option('tennessee_eastman')
+foreach suite, folder : {'fashion': '/usr/share/datasets/fashion-mnist', 'tennessee_eastman': plant_data}
+  if folder != '' and fs.is_dir(folder)
+    test(
+      suite,
+      unit_tests,
+      args: '--test-suite=' + suite,
+      env: one_thread + {'STREAMPCA_TENNESSEE_EASTMAN': plant_data},
+      timeout: 900,
+      priority: 1,
+      suite: 'slow',
+    )
+  else
+    test(suite, find_program('sh'), args: ['-c', 'exit 77'])
+  endif
+endforeach
+
+# It replaces malloc, as the sanitizers do.
+if cpp.has_function('mallinfo2') and get_option('b_sanitize') == 'none' and get_option('default_library') == 'shared'
+  injected = executable(
+    'injected_faults',
+    'injected_faults_test.cpp',
+    dependencies: [checks_dep, cpp.find_library('dl')],
+    export_dynamic: true,
+    override_options: ['optimization=1'],
+  )
+  test('injected_faults', injected, env: one_thread, timeout: 300)
+endif
+
+if have_mpi
+  mpi_test = executable('mpi_test', 'mpi_test.cpp', dependencies: [support_dep, mpi_dep])
+  foreach ranks : ['1', '2', '7']
+    test('mpi_' + ranks, mpirun, args: ['-n', ranks, mpi_test], env: local_mpi, timeout: 120, is_parallel: false)
+  endforeach
+endif

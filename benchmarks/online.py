@@ -1,0 +1,40 @@
+"""One row at a time, and checkpoints."""
+
+from collections.abc import Callable
+from functools import partial
+
+from common import Array, best_of, in_cpp, row, stream, synthetic, table
+from sklearn.decomposition import IncrementalPCA as Sklearn
+from streampca import AdaptiveMonitor, IncrementalPCA, Monitor
+
+
+def per_row(call: Callable[[Array], object], X: Array) -> float:
+    rows = list(X[:, None])
+    return 1e6 * best_of(3, lambda: [call(one) for one in rows]) / len(rows)
+
+
+def run() -> None:
+    X = synthetic(100_000, 52)
+    ours, peer = (stream(partial(kind, 10), X[:1000], 100) for kind in (IncrementalPCA, Sklearn))
+    peer_fit, peer_transform = per_row(peer.partial_fit, X[:1000]), per_row(peer.transform, X[:1000])
+    with in_cpp(X, 10, 1) as cpp:
+        mean, rare, worst = (1e6 * seconds for seconds in cpp("step"))
+    table("One row at a time, d = 52, k = 10", "Call", "µs", "× scikit-learn")
+    for name, ours_time, peer_time in (
+        ("Python `partial_fit`", per_row(ours.partial_fit, X), peer_fit),
+        ("Python `transform`", per_row(ours.transform, X), peer_transform),
+        ("Python `Monitor.check`, against `transform`", per_row(Monitor(ours).check, X), peer_transform),
+        ("Python `step`, against both", per_row(AdaptiveMonitor(10).step, X), peer_fit + peer_transform),
+        (
+            f"C++ `step` (99.9th percentile {rare:.0f} µs, worst {worst:.0f} µs)",
+            mean,
+            peer_fit + peer_transform,
+        ),
+    ):
+        row(name, ours_time, peer_time / ours_time)
+
+    table("Saving", "d", "k", "MB", "ms", "× a plain write and fsync")
+    for d, k in ((52, 10), (784, 50), (4096, 64)):
+        with in_cpp(synthetic(2400, d), k, 256) as cpp:
+            saving, plain, size = cpp("save")
+        row(d, k, size / 1e6, 1e3 * saving, saving / plain)

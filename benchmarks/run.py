@@ -1,0 +1,32 @@
+"""Runs the benchmarks, or the named parts, and prints Markdown tables. Use `./dev bench`."""
+
+import importlib
+import os
+import sys
+
+PARTS = ("workloads", "sweep", "online", "command", "scaling", "accuracy")
+
+
+def main() -> None:
+    # One thread each. oneDAL ignores these variables, and counts the cores that it may use.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    import sklearn
+    import streampca
+    from threadpoolctl import threadpool_info
+
+    kernels = {
+        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')})"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    }
+    print(
+        f"streampca on {streampca.backend()}; scikit-learn {sklearn.__version__}; loaded: {', '.join(sorted(kernels))}"
+    )
+    for part in sys.argv[1:] or PARTS:
+        if part not in PARTS:
+            sys.exit(f"unknown part {part}; the parts are {', '.join(PARTS)}")
+        importlib.import_module(part).run()
+
+
+if __name__ == "__main__":
+    main()

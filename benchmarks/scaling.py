@@ -1,0 +1,39 @@
+"""Two MPI ranks and two Dask workers against one."""
+
+import dask.array as da
+import numpy as np
+import streampca.dask
+from common import BUILD, best_of, output_of, row, table
+from dask_ml.decomposition import IncrementalPCA as DaskMl
+from distributed import Client, LocalCluster, wait
+
+LOCAL_MPI = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+}
+
+
+def dask_rates(workers: int) -> tuple[float, float]:
+    """Rows a second of streampca, and of dask-ml on the first two chunks."""
+    cluster = LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster):
+        X = da.random.default_rng(0).random((480_000, 784), chunks=(30_000, 784), dtype=np.float32).persist()
+        wait(X)
+        ours = len(X) / best_of(2, streampca.dask.fit, streampca.IncrementalPCA(50), X)
+        return ours, 60_000 / best_of(1, DaskMl(n_components=50).fit, X[:60_000]) if workers == 2 else np.nan
+
+
+def run() -> None:
+    table(
+        "Scaling out, d = 784, k = 50", "Engine", "One, rows/s", "Two, rows/s", "Two against one", "× dask-ml"
+    )
+    one, two = (
+        float(output_of("mpirun", "-n", n, BUILD / "benchmarks/bench_mpi", **LOCAL_MPI)) for n in (1, 2)
+    )
+    row("MPI, 400,000 rows", one, two, two / one, "")
+    (one, _), (two, peer) = dask_rates(1), dask_rates(2)
+    row("Dask, 480,000 rows", one, two, two / one, two / peer)

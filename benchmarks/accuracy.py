@@ -55,5 +55,5 @@ def run() -> None:
             f"{honesty.min():.2f} to {honesty.max():.2f}",
         )
     print(
-        f"\nThe excess residual is {gmean(gains):.0f}× lower in the geometric mean, and {min(gains):.2g}× at the least."
+        f"\nGain in excess residual: {gmean(gains):.0f}× (geometric mean), {min(gains):.2g}× (least)."
     )

@@ -20,7 +20,7 @@ def main() -> None:
         if pool["user_api"] == "blas"
     }
     print(
-        f"streampca on {streampca.backend()}; scikit-learn {sklearn.__version__}; loaded: {', '.join(sorted(kernels))}"
+        f"{streampca.backend()}; scikit-learn {sklearn.__version__}; {', '.join(sorted(kernels))}"
     )
     for part in sys.argv[1:] or PARTS:
         if part not in PARTS:

@@ -90,7 +90,7 @@ def faint_signal() -> tuple[Array, int]:
 
 
 STREAMS = [
-    fashion, fashion_by_brightness, seasons, many_short_regimes, growing_amplitude, fading_amplitude, random_walk,
-    heavy_tails, scattered_spikes, topics_in_turn, sensors_come_online, whisper_after_a_shout, jumping_mean,
-    plateau, faint_signal,
+    fashion, fashion_by_brightness, seasons, many_short_regimes, growing_amplitude, fading_amplitude,
+    random_walk, heavy_tails, scattered_spikes, topics_in_turn, sensors_come_online, whisper_after_a_shout,
+    jumping_mean, plateau, faint_signal,
 ]  # fmt: skip

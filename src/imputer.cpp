@@ -13,17 +13,6 @@ Vector count_observed(const ConstMatrixRef& rows) {
   return (!rows.array().isNaN()).cast<double>().colwise().sum();
 }
 
-template <class Mask>
-Indices where(const Mask& mask) {
-  Indices places;
-  for (Index j = 0; j < mask.size(); ++j) {
-    if (mask(j)) {
-      places.push_back(j);
-    }
-  }
-  return places;
-}
-
 /// The first guess: each gap is its column's mean, with its column's variance.
 FilledBlock fill_with_means(const ConstMatrixRef& rows, const Vector& weights) {
   FilledBlock block{rows, {count_observed(rows), Vector::Zero(rows.cols()), true}};

@@ -41,7 +41,7 @@ private_args = [
   '-DEIGEN_MAX_STATIC_ALIGN_BYTES=16',
   '-DSTREAMPCA_VERSION="@0@"'.format(meson.project_version()),
   '-fopenmp-simd',
-]
+] + cpp.get_supported_arguments('-Wno-pass-failed')  # sanitizers prevent vectorising
 
 # Meson has no BLAS detection: take the first candidate that really links.
 blas = []

@@ -36,6 +36,9 @@ void run(const Arguments& arguments, Expectation expected, const Stage& stage) {
   if (TableWriter::is_array(arguments.output) && !arguments.input.keep.empty()) {
     throw Failure(Exit::usage, "--keep copies text, which a .npy file cannot hold; write CSV");
   }
+  if (arguments.output != "-") {
+    defer_signals();  // so that the unfinished file is removed
+  }
   Progress progress(arguments.files,
                     !arguments.quiet && (arguments.output != "-" || ::isatty(STDOUT_FILENO) == 0));
   std::optional<TableWriter> out;

@@ -203,6 +203,7 @@ class FitJob {
 }  // namespace
 
 void fit(const Arguments& arguments) {
+  defer_signals();
   refuse_overwriting(arguments.output, arguments.files);
   const StateLock lock(arguments.output, arguments.resume || arguments.force,
                        "--resume to go on with it, or --force to replace it");

@@ -1,6 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <csignal>
-#include <filesystem>
 
 #include <streampca/streampca.hpp>
 
@@ -170,7 +168,6 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace streampca::cli;  // NOLINT(google-build-using-namespace)
-  defer_signals();
   try {
     return run(argc, argv);
   } catch (const Interrupted& stop) {

@@ -9,7 +9,6 @@
 #include "commands.hpp"
 #include "failure.hpp"
 #include "output.hpp"
-#include "signals.hpp"
 #include "state.hpp"
 
 namespace streampca::cli {
@@ -78,7 +77,6 @@ void merge(const Arguments& arguments) {
   Merger merger;
   for (const std::string& path : arguments.files) {
     merger.add(path);
-    stop_if_signalled();
   }
   merger.save_to(arguments.output);
 }

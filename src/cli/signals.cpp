@@ -13,7 +13,6 @@ std::atomic<int> received = 0;
 void defer_signals() {
   struct sigaction action{};
   action.sa_handler = [](int number) { received = number; };
-  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }

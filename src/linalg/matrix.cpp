@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <memory>
+#include <numeric>
 
 namespace streampca::detail {
 namespace {
@@ -26,6 +28,14 @@ MatrixMap Workspace::matrix(Index rows, Index cols) {
     prefer_huge_pages(storage_.data(), storage_.size());
   }
   return {storage_.data(), rows, cols};
+}
+
+Indices largest(const Vector& values, Index count) {
+  Indices order(static_cast<std::size_t>(values.size()));
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return values(i); });
+  order.resize(static_cast<std::size_t>(count));
+  return order;
 }
 
 void allocate(Matrix& matrix, Index rows, Index cols) {

@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <limits>
+#include <vector>
 
 #include <streampca/options.hpp>
 
@@ -18,6 +19,7 @@ namespace streampca::detail {
 /// Samples and directions are rows, so storage is row-major throughout.
 using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Vector = Eigen::RowVectorXd;
+using Indices = std::vector<Index>;
 using MatrixMap = Eigen::Map<Matrix>;
 using MatrixRef = Eigen::Ref<Matrix>;
 using ConstMatrixRef = Eigen::Ref<const Matrix>;
@@ -48,6 +50,21 @@ class Workspace {
 
 /// Like `resize`, but asks for huge pages when the matrix is large.
 void allocate(Matrix& matrix, Index rows, Index cols);
+
+/// The places of the `count` largest entries, largest first.
+Indices largest(const Vector& values, Index count);
+
+/// The places where `mask` is true.
+template <class Mask>
+Indices where(const Mask& mask) {
+  Indices places;
+  for (Index j = 0; j < mask.size(); ++j) {
+    if (mask(j)) {
+      places.push_back(j);
+    }
+  }
+  return places;
+}
 
 /// 1 / x, and 0 where x is too small to invert.
 inline Vector reciprocal_or_zero(const Vector& x) {

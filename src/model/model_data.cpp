@@ -111,10 +111,8 @@ ModelData make_model(Summary summary) {
   model.mean = moments.mean();
   model.variance = moments.variance();
   model.scale = moments.scale(options.standardize);
-  for (Index j = 0; options.missing == Missing::impute && j < d; ++j) {
-    if (summary.gaps().observed(j) == 0) {
-      model.unseen.push_back(j);
-    }
+  if (options.missing == Missing::impute) {
+    model.unseen = where(summary.gaps().observed.array() == 0);
   }
 
   const Vector& values = readout.spectrum.values;

@@ -7,7 +7,6 @@
 
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
-#include "stream/gap_filler.hpp"
 
 namespace streampca::detail {
 
@@ -121,7 +120,7 @@ class ExactSolver::Reader {
   /// `count` pairs, of which the first `needed` are accurate however small they are.
   [[nodiscard]] Spectrum pairs(Index count, Index needed) const {
     if (scatter_.size() > 0) {
-      const Indices varying = varying_features();
+      const Indices varying = where(scatter_.diagonal().array() > 0);
       const Index solved = std::min(count, static_cast<Index>(varying.size()));
       Spectrum result = eigenpairs_of(varying, solved);
       if (solved == 0 || result.values(std::min(needed, solved) - 1) >= gram_resolution * result.values(0)) {
@@ -151,16 +150,6 @@ class ExactSolver::Reader {
   }
 
  private:
-  [[nodiscard]] Indices varying_features() const {
-    Indices varying;
-    for (Index j = 0; j < scatter_.rows(); ++j) {
-      if (scatter_(j, j) > 0) {
-        varying.push_back(j);
-      }
-    }
-    return varying;
-  }
-
   /// Leaving out constant features keeps their zero eigenvalues exact.
   [[nodiscard]] Spectrum eigenpairs_of(const Indices& features, Index count) const {
     if (static_cast<Index>(features.size()) == scatter_.rows()) {

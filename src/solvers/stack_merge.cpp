@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <vector>
 
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
@@ -12,21 +10,16 @@
 namespace streampca::detail {
 namespace {
 
-constexpr Index random_probes = 8;
-constexpr Index row_probes = 8;
+// Each pass adds these to the known directions: random vectors, new rows, and new rows taken as they are.
+constexpr Index random_probes = 4;
+constexpr Index row_probes = 10;
+constexpr Index outliers = 2;
+constexpr Index all_probes = random_probes + row_probes + outliers;
 constexpr int max_passes = 6;
 /// Passes repeat while a direction gains more than this share of the k-th value from outside the last basis.
 constexpr double movement_limit = 0.1;
 /// Single precision may choose U when the weakest direction holds this share of the stack's energy.
 constexpr double float_resolution = 1e-7;
-
-/// vectors S^T
-Matrix times_stack_transposed(const ConstMatrixRef& vectors, const Stack& stack) {
-  Matrix out(vectors.rows(), stack.rows());
-  multiply(out.leftCols(stack.kept.rows()), vectors, Op::plain, stack.kept, Op::transposed);
-  multiply(out.rightCols(stack.fresh.rows()), vectors, Op::plain, stack.fresh, Op::transposed);
-  return out;
-}
 
 /// out = coefficients S
 void times_stack(MatrixRef out, const ConstMatrixRef& coefficients, const Stack& stack) {
@@ -37,24 +30,6 @@ void times_stack(MatrixRef out, const ConstMatrixRef& coefficients, const Stack&
 }
 
 Vector inverse_lengths(const Vector& energy) { return reciprocal_or_zero(energy.cwiseSqrt()); }
-
-/// V Z^T for the unit directions V of `rows`.
-Matrix fresh_scores(const Stack& stack, const ConstMatrixRef& rows, const Vector& energy) {
-  const double total = stack.kept_energy.sum() + stack.fresh_energy.sum();
-  const bool rough = energy.size() > 0 && total > 1e-200 && energy.minCoeff() > float_resolution * total;
-  const Matrix scores =
-      rough ? Matrix(rough_inner_products(stack.fresh, std::sqrt(total), rows, std::sqrt(total)).transpose())
-            : inner_products(rows, stack.fresh);
-  return inverse_lengths(energy).asDiagonal() * scores;
-}
-
-/// V S^T for the kept directions, whose own block is known.
-Matrix kept_scores(const Stack& stack) {
-  Matrix scores = Matrix::Zero(stack.kept.rows(), stack.rows());
-  scores.diagonal() = stack.kept_energy.cwiseSqrt();
-  scores.rightCols(stack.fresh.rows()) = fresh_scores(stack, stack.kept, stack.kept_energy);
-  return scores;
-}
 
 /// Cosines between the merged directions and those whose scores V S^T are given.
 Matrix overlap(const MergedStack& merged, const ConstMatrixRef& scores) {
@@ -85,81 +60,126 @@ MergedStack merge_whole(const Stack& stack, const Matrix& test_vectors, Index ra
   return merged;
 }
 
-/// Random directions, then the new rows that the current directions explain worst.
-void choose_probes(MatrixRef probes, const Stack& stack, const Matrix& scores, std::uint64_t seed) {
-  const Vector unexplained =
-      stack.fresh_energy - scores.rightCols(stack.fresh.rows()).colwise().squaredNorm();
-  const Index count = std::min(row_probes, stack.fresh.rows());
-  std::vector<Index> order(static_cast<std::size_t>(stack.fresh.rows()));
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return unexplained(i); });
-  fill_random(probes.topRows(probes.rows() - count), seed);
-  const Vector inverse = inverse_lengths(stack.fresh_energy);
-  for (Index i = 0; i < count; ++i) {
-    const Index row = order[static_cast<std::size_t>(i)];
-    probes.row(probes.rows() - 1 - i) = stack.fresh.row(row) * inverse(row);
+/// Subspace iteration on a stack. A pass takes U = orth(S [V, probes]), then the strongest part of U^T S.
+class Prober {
+ public:
+  Prober(const Stack& stack, const MergeRequest& request, Workspace& workspace)
+      : stack_(stack),
+        request_(request),
+        width_(request.rank - 1 + all_probes),
+        total_(stack.kept_energy.sum() + stack.fresh_energy.sum()),
+        unexplained_(stack.fresh_energy),
+        workspace_(workspace) {}
+
+  MergedStack run(const Matrix& test_vectors) {
+    MergedStack merged = pass(stack_.kept, stack_.kept_energy, test_vectors);
+    const Matrix old_scores = scores_;
+    merged.overlap = overlap(merged, old_scores);
+    for (Matrix cosines = merged.overlap; passes_ < max_passes && !settled(merged, cosines);) {
+      MergedStack next = pass(merged.rows, merged.energy, test_vectors.topRows(0));
+      next.tested = std::move(merged.tested);
+      next.sketch = std::move(merged.sketch);
+      next.overlap = overlap(next, old_scores);
+      cosines = overlap(next, scores_);
+      merged = std::move(next);
+    }
+    return merged;
   }
-}
 
-bool settled(const MergedStack& merged, const Matrix& scores, Index n_components, int pass) {
-  const Vector outside = 1 - overlap(merged, scores).rowwise().squaredNorm().array();
-  const double limit = movement_limit * merged.energy(n_components - 1);
-  // Rounding in the strongest direction hides any movement in a far weaker one, so that gets a second pass.
-  const double noise = 1e-14 * merged.energy(0);
-  return limit < noise ? pass > 0 : merged.energy.cwiseProduct(outside).maxCoeff() <= limit;
-}
-
-/// One step of subspace iteration: U = orth(S [V, probes]), then the strongest part of U^T S.
-MergedStack probe_once(const Stack& stack, const Matrix& scores, const ConstMatrixRef& test_vectors,
-                       const MergeRequest& request, Workspace& workspace) {
-  const Index width = request.rank - 1 + random_probes + row_probes;
-  const Index tests = test_vectors.rows();
-  MatrixMap wide = workspace.matrix(width + tests, stack.fresh.cols());
-
-  // The test vectors ride along in both products, but never enter U: they must stay independent of it.
-  const Index probes = width - scores.rows();
-  choose_probes(wide.topRows(probes), stack, scores, request.seed);
-  wide.middleRows(probes, tests) = test_vectors;
-  const Matrix probed = times_stack_transposed(wide.topRows(probes + tests), stack);
-  Matrix basis = scores;
-  append_rows(basis, probed.topRows(probes));
-  orthonormalize(basis);
-  append_rows(basis, probed.bottomRows(tests));
-  times_stack(wide, basis, stack);
-
-  const Spectrum rotation = left_spectrum(wide.topRows(width), request.rank);
-  const auto strongest = rotation.vectors.topRows(request.rank);
-  return {.rows = product(strongest, wide.topRows(width)),
-          .energy = rotation.values.head(request.rank),
-          .left = product(strongest, basis.topRows(width)),
-          .overlap = {},
-          .tested = probed.bottomRows(tests),
-          .sketch = wide.bottomRows(tests)};
-}
-
-MergedStack merge_by_probing(const Stack& stack, const Matrix& test_vectors, MergeRequest request,
-                             Workspace& workspace) {
-  const Matrix old_scores = kept_scores(stack);
-  Matrix scores = old_scores;
-  MergedStack merged = probe_once(stack, scores, test_vectors, request, workspace);
-  for (int pass = 0; pass + 1 < max_passes && !settled(merged, scores, request.n_components, pass); ++pass) {
-    scores.resize(request.rank, stack.rows());
-    scores << inverse_lengths(merged.energy).asDiagonal() * inner_products(merged.rows, stack.kept),
-        fresh_scores(stack, merged.rows, merged.energy);
-    request.seed = request.seed * 31 + 1;
-    MergedStack next = probe_once(stack, scores, test_vectors.topRows(0), request, workspace);
-    next.tested = std::move(merged.tested);
-    next.sketch = std::move(merged.sketch);
-    merged = std::move(next);
+ private:
+  [[nodiscard]] bool settled(const MergedStack& merged, const Matrix& cosines) const {
+    const double limit = movement_limit * merged.energy(request_.n_components - 1);
+    // Rounding in the strongest direction hides any movement in a far weaker one, so that gets a second pass.
+    if (limit < 1e-14 * merged.energy(0)) {
+      return passes_ > 1;
+    }
+    // Once the reported directions stand clear of the best reject, only the lead over it counts: trading one
+    // noise direction for another is then no progress.
+    const double reject = merged.energy.minCoeff();
+    const bool clear = stack_.kept.rows() > 0 && merged.energy(request_.n_components - 1) > 2 * reject;
+    const auto lead = merged.energy.array() - (clear ? reject : 0);
+    return (lead * (1 - cosines.rowwise().squaredNorm().transpose().array())).maxCoeff() <= limit;
   }
-  merged.overlap = overlap(merged, old_scores);
-  return merged;
-}
+
+  void choose_probes(MatrixRef probes) const {
+    fill_random(probes.topRows(probes.rows() - row_probes),
+                request_.seed + static_cast<std::uint64_t>(passes_) * 0x51ED270B1U);
+    const Vector inverse = inverse_lengths(stack_.fresh_energy);
+    Index next = probes.rows() - row_probes;
+    for (const Index row : largest(unexplained_, row_probes)) {
+      probes.row(next++) = stack_.fresh.row(row) * inverse(row);
+    }
+  }
+
+  /// vectors S^T, in one sweep over the new rows. On the first pass the leading vectors are the kept
+  /// directions.
+  [[nodiscard]] Matrix times_stack_transposed(const ConstMatrixRef& vectors, bool rough) const {
+    const Index kept = stack_.kept.rows();
+    const Index known = passes_ == 0 ? kept : 0;
+    Matrix out = Matrix::Zero(vectors.rows(), stack_.rows());
+    out.diagonal().head(known) = stack_.kept_energy.head(known).cwiseSqrt();
+    const auto times = [&](const ConstMatrixRef& some, const ConstMatrixRef& rows) {
+      return rough ? rough_inner_products(some, 1, rows, std::sqrt(total_)) : inner_products(some, rows);
+    };
+    if (kept > 0) {
+      out.bottomLeftCorner(vectors.rows() - known, kept) =
+          times(vectors.bottomRows(vectors.rows() - known), stack_.kept);
+    }
+    out.rightCols(stack_.fresh.rows()) = times(vectors, stack_.fresh);
+    return out;
+  }
+
+  MergedStack pass(const ConstMatrixRef& directions, const Vector& energy,
+                   const ConstMatrixRef& test_vectors) {
+    // The test vectors ride along in both products, but never enter U: they must stay independent of it.
+    const Index known = directions.rows();
+    const Index tests = test_vectors.rows();
+    const Index probed = width_ - outliers;
+    MatrixMap wide = workspace_.matrix(width_ + tests, stack_.fresh.cols());
+    wide.topRows(known).noalias() = inverse_lengths(energy).asDiagonal() * directions;
+    choose_probes(wide.middleRows(known, probed - known));
+    wide.middleRows(probed, tests) = test_vectors;
+    const bool rough = known > 0 && total_ > 1e-200 && energy.minCoeff() > float_resolution * total_;
+    const Matrix products = times_stack_transposed(wide.topRows(probed + tests), rough);
+    scores_ = products.topRows(known);
+    unexplained_ = stack_.fresh_energy - scores_.rightCols(stack_.fresh.rows()).colwise().squaredNorm();
+    ++passes_;
+
+    Matrix basis = Matrix::Zero(width_, stack_.rows());
+    basis.topRows(probed) = products.topRows(probed);
+    Index next = probed;
+    for (const Index row : largest(unexplained_, outliers)) {
+      basis(next++, stack_.kept.rows() + row) = 1;
+    }
+    orthonormalize(basis);
+    append_rows(basis, products.bottomRows(tests));
+    times_stack(wide, basis, stack_);
+
+    const Spectrum rotation = left_spectrum(wide.topRows(width_), request_.rank);
+    const auto strongest = rotation.vectors.topRows(request_.rank);
+    return {.rows = product(strongest, wide.topRows(width_)),
+            .energy = rotation.values.head(request_.rank),
+            .left = product(strongest, basis.topRows(width_)),
+            .overlap = {},
+            .tested = products.bottomRows(tests),
+            .sketch = wide.bottomRows(tests)};
+  }
+
+  const Stack& stack_;
+  MergeRequest request_;
+  Index width_;
+  double total_;
+  /// For each new row, the energy outside the last pass's directions; and those directions' V S^T.
+  Vector unexplained_;
+  Matrix scores_;
+  int passes_ = 0;
+  Workspace& workspace_;
+};
 
 bool whole_is_cheaper(const Stack& stack, Index rank) {
   const auto m = static_cast<double>(stack.rows());
   const auto d = static_cast<double>(stack.fresh.cols());
-  const auto width = static_cast<double>(rank + random_probes + row_probes);
+  const auto width = static_cast<double>(rank + all_probes);
   // Flops, with an eigendecomposition priced at 25 m^3. A stream's first block needs several passes.
   const double passes = stack.kept.rows() == 0 ? 2.5 : 1;
   const double whole = (m * m + 2 * static_cast<double>(rank) * m) * d + 25 * m * m * m;
@@ -172,7 +192,7 @@ bool whole_is_cheaper(const Stack& stack, Index rank) {
 MergedStack merge_stack(const Stack& stack, const Matrix& test_vectors, const MergeRequest& request,
                         Workspace& workspace) {
   return whole_is_cheaper(stack, request.rank) ? merge_whole(stack, test_vectors, request.rank, workspace)
-                                               : merge_by_probing(stack, test_vectors, request, workspace);
+                                               : Prober(stack, request, workspace).run(test_vectors);
 }
 
 }  // namespace streampca::detail

@@ -12,6 +12,7 @@ namespace {
 struct Estimate {
   Spectrum pairs;
   Matrix sketch;
+  Matrix arrears;
 };
 
 /// Takes the eigenvectors of `chooser` (in the basis V) as the first `count` directions and the others, and
@@ -30,20 +31,39 @@ void rotate(Estimate& estimate, const Matrix& test_vectors, const Matrix& known,
     }
   }
   Spectrum& pairs = estimate.pairs;
-  const Matrix change =
-      Matrix(pairs.values.asDiagonal()) - rotation.transpose() * values.asDiagonal() * rotation;
+  const Matrix change = Matrix(pairs.values.asDiagonal()) -
+                        product(rotation, Op::transposed, values.asDiagonal() * rotation, Op::plain);
   multiply(estimate.sketch, inner_products(test_vectors, pairs.vectors) * change, Op::plain, pairs.vectors,
            Op::plain, 1, 1);
   pairs = {values, product(rotation, pairs.vectors)};
 }
 
+/// The kept rows as pairs, strongest first.
+Estimate kept_pairs(const Truncation& state, Index count, double total) {
+  const Vector energy = state.kept.rowwise().squaredNorm();
+  const Index rank = energy.size();
+  Estimate estimate{{}, state.sketch / total, {}};
+  if (rank < count || !(energy.minCoeff() > std::max(gram_resolution * energy.maxCoeff(), 1e-280))) {
+    estimate.pairs = right_spectrum(state.kept, std::max(count, rank));
+    estimate.arrears.setZero(std::max(count, rank), std::max(count, rank));
+  } else {  // the rows are orthogonal to 8 digits or more, and need only a polish
+    const std::vector<Index> order = largest(energy, rank);
+    estimate.pairs.values = energy(order);
+    allocate(estimate.pairs.vectors, rank, state.kept.cols());
+    for (Index i = 0; const Index row : order) {
+      estimate.pairs.vectors.row(i++) = state.kept.row(row);
+    }
+    orthonormalize(estimate.pairs.vectors);
+    estimate.arrears = state.arrears(order, order) / total;
+  }
+  estimate.pairs.values /= total;
+  return estimate;
+}
+
 /// V E V^T: the solver's guess at its shape, scaled to fit the sketch by least squares.
-Matrix fitted_arrears(const Truncation& state, const Estimate& estimate, const Matrix& test_vectors,
-                      double total) {
+Matrix fitted_arrears(const Estimate& estimate, const Matrix& test_vectors) {
   const Matrix& basis = estimate.pairs.vectors;
-  const Matrix cosines =
-      inner_products(basis, state.kept) * reciprocal_or_zero(state.kept.rowwise().norm()).asDiagonal();
-  const Matrix guess = cosines * (state.arrears / total) * cosines.transpose();
+  const Matrix& guess = estimate.arrears;
   const Matrix predicted = inner_products(test_vectors, basis) * guess;
   const double fit =
       predicted.cwiseProduct(inner_products(estimate.sketch, basis)).sum() / predicted.squaredNorm();
@@ -73,8 +93,7 @@ std::array<double, 3> tail_power_sums(const Estimate& estimate, const Matrix& te
 Readout read_truncation(const Truncation& state, const Matrix& test_vectors, const ReadRequest& request) {
   const Index count = request.count;
   const double total = request.total > 1e-290 ? request.total : 1;
-  Estimate estimate{right_spectrum(state.kept, std::max(count, state.kept.rows())), state.sketch / total};
-  estimate.pairs.values /= total;
+  Estimate estimate = kept_pairs(state, count, total);
 
   const Vector imputed =
       request.imputed_energy.cwiseQuotient(request.scale).cwiseQuotient(request.scale) / total;
@@ -89,8 +108,7 @@ Readout read_truncation(const Truncation& state, const Matrix& test_vectors, con
     if (imputes) {
       known += inner_products(estimate.pairs.vectors * imputed.asDiagonal(), estimate.pairs.vectors);
     }
-    rotate(estimate, test_vectors, known, known + fitted_arrears(state, estimate, test_vectors, total),
-           count);
+    rotate(estimate, test_vectors, known, known + fitted_arrears(estimate, test_vectors), count);
   }
 
   // |Omega x|^2 estimates |x|^2 once for each test vector, and C v - lambda v = E v.

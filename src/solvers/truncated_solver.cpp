@@ -7,7 +7,6 @@
 #include "linalg/products.hpp"
 #include "linalg/random.hpp"
 #include "solvers/newcomers.hpp"
-#include "stream/gap_filler.hpp"
 #include "stream/moments.hpp"
 
 namespace streampca::detail {
@@ -107,12 +106,7 @@ void TruncatedSolver::absorb_scaled(const ConstMatrixRef& z, const Update& updat
   untilt_newcomers(merged, stack, state_, *test_vectors_, n_components_);
 
   const Vector share = ages ? survival(merged, z) : Vector::Ones(rank_);
-  Indices alive;
-  for (Index i = 0; i < rank_; ++i) {
-    if (share(i) > 0) {
-      alive.push_back(i);
-    }
-  }
+  const Indices alive = where(share.array() > 0);
   const auto pick = [&](const Matrix& matrix) { return matrix(alive, every); };
   const Vector roots = share(alive).cwiseSqrt();
   const Vector energy = merged.energy(alive).cwiseProduct(share(alive));
@@ -127,12 +121,14 @@ void TruncatedSolver::absorb_scaled(const ConstMatrixRef& z, const Update& updat
   state_.dropped += std::max(stack.kept_energy.sum() + stack.fresh_energy.sum() - energy.sum(), 0.0);
 
   // E grows by S^T S - A'^T A'.
-  state_.kept.resize(roots.size(), d);
-  state_.kept = roots.asDiagonal() * pick(merged.rows);
+  allocate(state_.kept, roots.size(), d);
+  for (Index i = 0; i < roots.size(); ++i) {
+    state_.kept.row(i) = roots(i) * merged.rows.row(alive[static_cast<std::size_t>(i)]);
+  }
   const Matrix tested = inner_products(merged.tested, roots.asDiagonal() * pick(merged.left));
   state_.sketch += merged.sketch;
   multiply(state_.sketch, tested, Op::plain, state_.kept, Op::plain, -1, 1);
-  challenger_ = merged.rows.row(rank_).stableNormalized();
+  challenger_ = merged.rows.row(rank_).normalized();
   state_.exact = false;
 }
 
@@ -181,9 +177,11 @@ void TruncatedSolver::transfer(Archive& archive, const Vector& diagonal) {
     const double total = diagonal.cwiseQuotient(scale_).cwiseQuotient(scale_).sum();
     archive.check(state_.kept.squaredNorm() <= std::min(2 * total, max_energy) + 1e-290,
                   "directions that exceed the variances");
-    archive.check(state_.dropped >= 0 && state_.dropped <= max_energy &&
-                      state_.sketch.lpNorm<Eigen::Infinity>() <= max_energy &&
-                      state_.arrears.lpNorm<Eigen::Infinity>() <= max_energy && challenger_.norm() <= 2,
+    // A change of scales can inflate the estimates, by at most the range of the weights.
+    const double limit = std::min(1e70 * total, max_energy) + 1e-290;
+    archive.check(state_.dropped >= 0 && state_.dropped <= limit &&
+                      state_.sketch.lpNorm<Eigen::Infinity>() <= limit &&
+                      state_.arrears.lpNorm<Eigen::Infinity>() <= limit && challenger_.norm() <= 2,
                   "a sketch out of range");
   }
 }

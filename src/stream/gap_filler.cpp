@@ -30,15 +30,7 @@ Matrix inverse_of_lower(const Matrix& lower) {
 
 }  // namespace
 
-Indices find_gaps(const ConstMatrixRef& row) {
-  Indices gaps;
-  for (Index j = 0; j < row.cols(); ++j) {
-    if (std::isnan(row(0, j))) {
-      gaps.push_back(j);
-    }
-  }
-  return gaps;
-}
+Indices find_gaps(const ConstMatrixRef& row) { return where(row.row(0).array().isNaN()); }
 
 GapFiller::GapFiller(const Spectrum& spectrum, double rest) {
   const Index outside = spectrum.vectors.cols() - spectrum.values.size();

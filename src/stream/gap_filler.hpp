@@ -1,12 +1,8 @@
 #pragma once
 
-#include <vector>
-
 #include "linalg/backend.hpp"
 
 namespace streampca::detail {
-
-using Indices = std::vector<Index>;
 
 /// The places of a row's NaNs.
 Indices find_gaps(const ConstMatrixRef& row);

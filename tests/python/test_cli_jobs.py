@@ -77,6 +77,16 @@ def test_a_signal_saves_and_two_jobs_cannot_share_a_state(cli, command, frame, s
     assert streampca.load("state").n_samples_seen_ == 30_000
 
 
+def test_a_slow_pipe_is_checkpointed_from_its_first_rows(cli, command):
+    flags = ["fit", "-q", "--checkpoint-every", "3", "-o", "state"]
+    with subprocess.Popen([command, *flags], stdin=subprocess.PIPE, bufsize=0) as job:
+        job.stdin.write(b"a,b\n1.5,2\n3,5\n4,1\n")
+        deadline = time.monotonic() + 20
+        while not Path("state").exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert streampca.load("state").n_samples_seen_ == 3
+
+
 def test_python_and_the_command_share_files(cli, frame):
     cli("fit", "a.csv", "-o", "state")
     pca = streampca.load("state")

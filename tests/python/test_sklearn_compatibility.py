@@ -21,7 +21,7 @@ def test_scikit_learns_own_tests_pass_but_for_input_that_we_accept(tmp_path):
     script = """
 import pytest, sklearn.decomposition, streampca
 sklearn.decomposition.IncrementalPCA = streampca.IncrementalPCA
-pytest.main(["-q", "-rf", "-p", "no:cacheprovider", "--pyargs", "sklearn.decomposition.tests.test_incremental_pca"])
+pytest.main(["-q", "-rf", "--pyargs", "sklearn.decomposition.tests.test_incremental_pca"])
 """
     report = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True

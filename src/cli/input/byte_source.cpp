@@ -95,12 +95,16 @@ InputFile::InputFile(const std::string& path)
 
 InputFile::~InputFile() { ::close(descriptor_); }
 
+bool InputFile::wait(int milliseconds) const {
+  pollfd waiting{descriptor_, POLLIN, 0};
+  return size_ || ::poll(&waiting, 1, milliseconds) > 0;
+}
+
 std::size_t InputFile::read(char* out, std::size_t size) {
   constexpr int wake_after_ms = 100;  // a signal may go to another thread, and not end the wait
-  pollfd waiting{descriptor_, POLLIN, 0};
   do {
     stop_if_signalled();
-  } while (!size_ && ::poll(&waiting, 1, wake_after_ms) <= 0);
+  } while (!wait(wake_after_ms));
   const ssize_t got = ::read(descriptor_, out, size);
   if (got < 0) {
     throw IoError("cannot read " + path_, errno);

@@ -21,6 +21,8 @@ class InputFile {
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
 
+  /// False if a read would still block after this long.
+  [[nodiscard]] bool wait(int milliseconds) const;
   /// Whatever has arrived, at least one byte; 0 at the end.
   std::size_t read(char* out, std::size_t size);
   /// Fewer bytes than asked for only at the end.

@@ -31,6 +31,7 @@ std::unique_ptr<Reader> open_reader(const std::string& path, InputFile& file, co
                     [&file](char* out, std::size_t size) { return file.read(out, size); });
   Expectation adapted = expected;
   adapted.live = expected.live && !file.size();
+  adapted.stalled = [&file] { return !file.wait(500); };
   return open_reader(std::move(source), &file, settings, adapted);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -41,6 +42,8 @@ struct Expectation {
   bool live = false;
   /// Any leading part of the features will do, as when scores were cut to fewer components.
   bool accepts_fewer = false;
+  /// Waits a moment for input, and says if none came. A slow pipe then starts with the rows that it has.
+  std::function<bool()> stalled = [] { return false; };
 };
 
 }  // namespace streampca::cli

@@ -17,14 +17,14 @@ class TextReader : public Reader {
   TextReader(ByteSource source, const InputSettings& settings, const Expectation& expected)
       : Reader(std::move(source)), accepts_gaps_(expected.accepts_gaps) {
     skip_preamble(settings.skip_rows);
-    // A live pipe gets its answer from the first rows that make sense; anything else from a full sample.
-    for (std::size_t wanted = expected.live ? 1 : std::size_t{1} << 19U;;
-         wanted = source_.window().size() + 1) {
-      source_.require(wanted);
-      if (try_layout(settings, expected)) {
-        break;
-      }
+    while (!try_layout(settings, expected)) {
       refuse_long_line();
+      // Very long lines are sampled again only when the text has doubled, or has stopped coming.
+      const std::size_t size = source_.window().size();
+      constexpr std::size_t long_text = std::size_t{1} << 17U;
+      while (source_.extend() && size >= long_text &&
+             source_.window().size() < std::min(2 * size, max_line_bytes) && !expected.stalled()) {
+      }
     }
   }
 
@@ -84,7 +84,8 @@ class TextReader : public Reader {
     const Sample sample = take_sample(name(), text, source_.ended(), line_, settings);
     const bool final =
         sample.full || source_.ended() || (text.size() > max_line_bytes && sample.rows.size() > 1);
-    if (!final && !expected.live) {
+    // A live pipe gets its answer from the first rows that make sense; anything else waits for a full sample.
+    if (!final && !expected.live && !expected.stalled()) {
       return false;
     }
     try {
@@ -116,6 +117,7 @@ class TextReader : public Reader {
     for (std::size_t i = 0; i < selection_.features.size(); ++i) {
       slots_[selection_.features[i]] = static_cast<Index>(i);
     }
+    cells_.resize(slots_.size());
     source_.consume(sample.rows[layout.first_data].offset);
     line_ = sample.rows[layout.first_data].line;
   }
@@ -158,11 +160,12 @@ class TextReader : public Reader {
         ++place;
       }
     };
-    if (!selection_.kept.empty() || separator == style_.decimal) {
+    if (separator == style_.decimal) {
       return 0;
     }
     for (std::size_t j = 0, last = slots_.size() - 1; j <= last; ++j) {
       skip_blanks();
+      const char* const start = place;
       if (const Index slot = slots_[j]; slot >= 0) {
         const auto parsed = fast_float::from_chars_advanced(place, end, row[slot], options);
         if (parsed.ec != std::errc() || !(std::abs(row[slot]) <= max_magnitude)) {
@@ -172,6 +175,7 @@ class TextReader : public Reader {
       } else if (slot == unused && !skip_cell(place)) {
         return 0;
       }
+      cells_[j] = {start, place};
       if (j < last && *place++ != separator) {
         return 0;
       }
@@ -179,12 +183,26 @@ class TextReader : public Reader {
     skip_blanks();
     const auto length = static_cast<std::size_t>(place - text.data());
     const std::size_t line_end = line_end_length(text.substr(length));
-    if (line_end == 0) {
+    if (line_end == 0 || !keep_ordinary_cells()) {
       return 0;
     }
     ++rows_;
     ++line_;
     return length + line_end;
+  }
+
+  /// False if a kept cell needs unquoting, trimming or a check of its encoding.
+  bool keep_ordinary_cells() {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\''; };
+    for (const std::size_t j : selection_.kept) {
+      if (!std::ranges::all_of(cells_[j], is_plain) || cells_[j].ends_with(' ')) {
+        return false;
+      }
+    }
+    for (const std::size_t j : selection_.kept) {
+      kept_.emplace_back(cells_[j]);
+    }
+    return true;
   }
 
   /// Passes a cell that holds no line end, and no quote but a pair around it.
@@ -282,6 +300,7 @@ class TextReader : public Reader {
   std::vector<Index> slots_;
   /// A line feed that starts the next window belongs to the last line.
   bool after_carriage_return_ = false;
+  std::vector<std::string_view> cells_;
   std::vector<double> values_;
   Names kept_;
   Index rows_ = 0;

@@ -264,8 +264,8 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             validate_data(self, table, skip_check_array=True, reset=True)
         elif names:
             self.feature_names_in_ = np.array(names, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self.n_features_in_ = state.n_features
         self._state_keywords = _keyword_values(self)
         self._state = state

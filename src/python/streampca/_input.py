@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.utils import check_array
 
 #: Types that the library reads in place.
@@ -37,7 +36,7 @@ def as_rows(X: Any) -> Rows:
     if is_plain(X):
         return X  # type: ignore[no-any-return]
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and X.dtype.kind in "fiub":
-        return Blocks(X.shape, X.dtype, lambda rows: X[rows].astype(np.float64).filled(np.nan))
+        return Blocks(X.shape, X.dtype, lambda rows: np.ma.filled(X[rows].astype(np.float64), np.nan))
     if hasattr(X, "iloc") and X.ndim == 2:
         types = set(X.dtypes)
         if len(types) == 1 and types <= NATIVE_TYPES:
@@ -48,13 +47,13 @@ def as_rows(X: Any) -> Rows:
             )
     # The library checks the values, and can name the place of a bad one.
     array = check_array(X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0, input_name="X")
-    if sparse.issparse(array):
+    if not isinstance(array, np.ndarray):  # sparse
         return Blocks(array.shape, array.dtype, lambda rows: array[rows].toarray())
     if array.dtype.kind in "mM":
         raise ValueError(f"X holds {array.dtype} values; times are not features")
     if array.dtype not in NATIVE_TYPES:
         return Blocks(array.shape, array.dtype, lambda rows: array[rows])
-    return array  # type: ignore[no-any-return]
+    return array
 
 
 def as_row_or_rows(X: Any) -> Rows:

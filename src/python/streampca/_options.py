@@ -34,7 +34,7 @@ def to_options(keywords: dict[str, Any]) -> _core.Options:
     if isinstance(k, Real) and not isinstance(k, Integral):
         if not 0 < float(k) < 1 or keywords.get("variance_fraction") is not None:
             raise _core.InvalidInput(
-                f"n_components is {k}; it must be a whole number or, without variance_fraction, a share in (0, 1)"
+                f"n_components is {k}; it must be an int or, without variance_fraction, a share in (0, 1)"
             )
         keywords.update(n_components=None, variance_fraction=k)
     keywords["solver"] = choice(_core.Solver, "solver", keywords.get("solver", "automatic"))

@@ -54,6 +54,4 @@ def run() -> None:
             f"{shortfall:.2f}",
             f"{honesty.min():.2f} to {honesty.max():.2f}",
         )
-    print(
-        f"\nGain in excess residual: {gmean(gains):.0f}× (geometric mean), {min(gains):.2g}× (least)."
-    )
+    print(f"\nGain in excess residual: {gmean(gains):.0f}× (geometric mean), {min(gains):.2g}× (least).")

@@ -19,9 +19,7 @@ def main() -> None:
         for pool in threadpool_info()
         if pool["user_api"] == "blas"
     }
-    print(
-        f"{streampca.backend()}; scikit-learn {sklearn.__version__}; {', '.join(sorted(kernels))}"
-    )
+    print(f"{streampca.backend()}; scikit-learn {sklearn.__version__}; {', '.join(sorted(kernels))}")
     for part in sys.argv[1:] or PARTS:
         if part not in PARTS:
             sys.exit(f"unknown part {part}; the parts are {', '.join(PARTS)}")

@@ -88,15 +88,19 @@ void Estimator::close_blocks(const Input& input, const MatrixView* weights, Inde
   }
   std::swap(summary_, summary);
   std::swap(pending_, block);
+  block.shrink_to(0);
 }
 
 Summary Estimator::folded(bool last) const {
   Summary summary = summary_;
   if (pending_.size() > 0) {
-    Workspace z;
-    Workspace workspace;
-    summary.absorb(pending_.rows(), pending_.weights(), z.matrix(pending_.size(), n_features()), workspace,
-                   last);
+    const std::unique_lock loan(*scratch_.on_loan, std::try_to_lock);
+    Workspace own_z;
+    Workspace own_workspace;
+    MatrixMap z =
+        loan && scratch_.block ? scratch_.block->storage() : own_z.matrix(pending_.size(), n_features());
+    summary.absorb(pending_.rows(), pending_.weights(), z.topRows(pending_.size()),
+                   loan ? scratch_.workspace : own_workspace, last);
   }
   return summary;
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
+
 #include "model/model_data.hpp"
 #include "stream/block.hpp"
 #include "summary.hpp"
@@ -34,6 +37,8 @@ class Estimator {
     Summary summary;
     std::optional<Block> block;
     Workspace workspace;
+    /// Held by a const call that borrows the memory. Any other const call meanwhile brings its own.
+    std::unique_ptr<std::mutex> on_loan = std::make_unique<std::mutex>();
   };
 
   void start(const Plan& plan);
@@ -46,7 +51,7 @@ class Estimator {
   Plan plan_;
   Summary summary_;
   Block pending_;
-  Scratch scratch_;
+  mutable Scratch scratch_;
 };
 
 }  // namespace streampca::detail

@@ -104,6 +104,20 @@ TEST_CASE("every type and layout gives the same bits") {
   check(Eigen::Map<const RowMatrix, 0, Eigen::Stride<66, 3>>(spread.data(), 700, 11));
 }
 
+TEST_CASE("a long row-major batch is transformed and checked like any other, whatever its mean") {
+  for (const double offset : {3.0, 1e9}) {
+    RowMatrix x = Random(6).rows(600, 200, decay(50), 0.01).array() + offset;
+    const Model fitted = fit({.n_components = 5}, x).model();
+    const Model model = fitted.aligned_to(fit({.n_components = 5}, x.topRows(9)).model());
+    const MatrixXd expected = (x.rowwise() - model.mean().transpose()) * model.components().transpose();
+    CHECK(distance(model.transform(x), expected) < 1e-12);
+    for (const double bad : {std::nan(""), 2e100}) {
+      x(599, 7) = bad;
+      CHECK_THROWS_WITH_AS((void)model.transform(x), Contains("row 599, column 7"), InvalidInput);
+    }
+  }
+}
+
 TEST_CASE("a column vector is one row where that is unambiguous") {
   const MatrixXd x = Random(2).normal(40, 5);
   IncrementalPCA pca({.n_components = 2});

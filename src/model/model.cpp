@@ -74,6 +74,7 @@ Model Model::aligned_to(const Model& previous) const {
       data.components.row(i) *= -1;
     }
   }
+  data.derive();
   return Access::wrap(std::move(data));
 }
 

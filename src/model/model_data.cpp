@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linalg/products.hpp"
 #include "summary.hpp"
 
 namespace streampca::detail {
@@ -69,6 +70,7 @@ void ModelData::derive() {
 
   centre = options.center ? mean : Vector::Zero(n_features());
   inverse_scale = scale.cwiseInverse();
+  centre_scores = inner_products(centre, components);
 
   // A component takes its share of the scaled mean square, of which |v scale|^2 times as much is in the
   // input.
@@ -125,8 +127,8 @@ ModelData make_model(Summary summary) {
   const double wanted = options.variance_fraction.value_or(1) * model.total;
   const Index k =
       options.variance_fraction.value_or(1) < 1 ? fewest_explaining(values, wanted) : values.size();
-  model.keep_first(k);
   make_largest_entries_positive(model.components);
+  model.keep_first(k);
   model.lazy = std::make_shared<const LazyProfile>(
       [compute = std::move(readout.profile), rank = working_rank(options, k, d)] { return compute(rank); });
   return model;

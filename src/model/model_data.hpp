@@ -65,6 +65,8 @@ struct ModelData {
   /// What is taken from a row, and what it is then multiplied by.
   Vector centre;
   Vector inverse_scale;
+  /// centre V^T
+  Vector centre_scores;
 
   [[nodiscard]] Index n_components() const { return components.rows(); }
   [[nodiscard]] Index n_features() const { return components.cols(); }

@@ -61,6 +61,26 @@ void fill_gaps(const ModelData& model, MatrixMap rows) {
   }
 }
 
+/// Whether x V^T - mean V^T will do, which saves a pass over the input. The mean must be too small to cost
+/// digits, and every feature must reach the first score, so that a bad value shows there.
+bool projects_in_place(const ModelData& model) {
+  constexpr double modest = 300;
+  constexpr Index wide_enough = 128;  // a tile of narrower rows is copied within the cache, at no cost
+  return model.n_features() >= wide_enough && !model.options.standardize && model.unseen.empty() &&
+         model.centre.lpNorm<Eigen::Infinity>() <= modest * deviation(model, model.n_components() - 1) &&
+         model.components.row(0).cwiseAbs().minCoeff() > 1e-15;
+}
+
+/// False if the rows have another layout, or may hold a gap or a bad value.
+bool project_in_place(const ModelData& model, const Input& input, Index first, MatrixMap scores) {
+  const std::optional<ConstMatrixRef> rows = input.in_place(first, scores.rows());
+  if (rows) {
+    multiply(scores, *rows, Op::plain, model.components, Op::transposed);
+    scores.rowwise() -= model.centre_scores;
+  }
+  return rows && (scores.array().abs() < 1e-20 * max_magnitude).all();
+}
+
 /// Computes the scores, and leaves in `rows` what the components do not explain.
 void split(const ModelData& model, MatrixMap rows, MatrixMap scores) {
   multiply(scores, rows, Op::plain, model.components, Op::transposed);
@@ -119,17 +139,23 @@ void Model::transform_into(const MatrixView& x, const OutputView& out) const {
   const ModelData& model = Access::data(*this);
   const Input input = model_input("transform", x, model);
   require_shape("transform", out, input.rows(), model.n_components());
-  for_each_tile(input, model, [&](Index first, MatrixMap rows, MatrixMap scores, bool has_gaps) {
-    if (has_gaps) {
-      fill_gaps(model, rows);
+  const bool may_skip_copy = input.rows() >= 64 && projects_in_place(model);
+  Tile tile(input.rows(), model);
+  for (Index first = 0; first < input.rows(); first += tile.capacity()) {
+    const Index count = std::min(tile.capacity(), input.rows() - first);
+    MatrixMap scores = tile.scores(count);
+    if (!may_skip_copy || !project_in_place(model, input, first, scores)) {
+      if (read_scaled(input, first, model, tile.rows(count))) {
+        fill_gaps(model, tile.rows(count));
+      }
+      multiply(scores, tile.rows(count), Op::plain, model.components, Op::transposed);
     }
-    multiply(scores, rows, Op::plain, model.components, Op::transposed);
     for (Index i = 0; model.options.whiten && i < model.n_components(); ++i) {
       const double spread = deviation(model, i);
       scores.col(i) *= spread > 0 ? 1 / spread : 0;
     }
     store(scores, out, first);
-  });
+  }
 }
 
 void Model::inverse_transform_into(const MatrixView& scores, const OutputView& out) const {

@@ -126,6 +126,23 @@ bool Input::read(Index first, Index count, double* out, const double* offset) co
   return has_gaps;
 }
 
+std::optional<ConstMatrixRef> Input::in_place(Index first, Index count) const {
+  constexpr Index size = sizeof(double);
+  const bool aligned =
+      reinterpret_cast<std::uintptr_t>(view_.data) % size == 0 && view_.row_stride % size == 0;
+  if (view_.produce != nullptr || view_.type != ElementType::f64 || view_.col_stride != size || !aligned ||
+      view_.row_stride < view_.cols * size || view_.row_stride > std::numeric_limits<int>::max()) {
+    return std::nullopt;
+  }
+  if (view_.before_read != nullptr) {
+    view_.before_read(view_.observer, first);
+  }
+  const Index stride = view_.row_stride / size;
+  return std::optional<ConstMatrixRef>(
+      std::in_place, Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>(
+                         static_cast<const double*>(view_.data) + first * stride, count, view_.cols, stride));
+}
+
 bool Input::check(Index first, Index count, const double* values) const {
   bool has_gaps = false;
   for (Index i = 0; i < count; ++i) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <streampca/matrix_view.hpp>
 
 #include "linalg/matrix.hpp"
@@ -16,6 +18,9 @@ class Input {
 
   /// Copies rows [first, first + count) to `out`, less `offset` if given. True if they hold a NaN.
   bool read(Index first, Index count, double* out, const double* offset = nullptr) const;
+
+  /// The rows where they lie, unchecked, if they are row-major doubles.
+  [[nodiscard]] std::optional<ConstMatrixRef> in_place(Index first, Index count) const;
 
  private:
   bool check(Index first, Index count, const double* values) const;

@@ -118,6 +118,15 @@ def test_a_bad_or_ambiguous_file_is_refused_with_its_place(cli, message):
     assert [path.name for path in Path().iterdir()] == ["table"]
 
 
+def test_numbers_of_any_length_are_read_to_the_last_bit(cli):
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal(20_000) * 10.0 ** rng.integers(-3, 10, 20_000)
+    cells = [f"{value:.{rng.integers(11)}{rng.choice(['f', 'f', 'e'])}}" for value in values]
+    assert fitted(cli, write(",".join(cells) + "\n"), "--no-header")["mean"] == [
+        float(cell) for cell in cells
+    ]
+
+
 def test_gaps_in_any_spelling(cli):
     info = fitted(cli, write(text() + "1,NA,3\n1,nan,3\n1,2,\n#N/A,2,3\n1,Null,3\n"), "--missing", "skip_row")
     assert info["n_samples_seen"] == 12

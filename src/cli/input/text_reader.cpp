@@ -5,6 +5,7 @@
 
 #include "failure.hpp"
 #include "input/reader.hpp"
+#include "input/short_decimal.hpp"
 #include "input/table_layout.hpp"
 
 namespace streampca::cli {
@@ -167,11 +168,14 @@ class TextReader : public Reader {
       skip_blanks();
       const char* const start = place;
       if (const Index slot = slots_[j]; slot >= 0) {
-        const auto parsed = fast_float::from_chars_advanced(place, end, row[slot], options);
-        if (parsed.ec != std::errc() || !(std::abs(row[slot]) <= max_magnitude)) {
-          return 0;
+        place = parse_short_decimal(start, end, options.decimal_point, row[slot]);
+        if (place == nullptr) {
+          const auto parsed = fast_float::from_chars_advanced(start, end, row[slot], options);
+          if (parsed.ec != std::errc() || !(std::abs(row[slot]) <= max_magnitude)) {
+            return 0;
+          }
+          place = parsed.ptr;
         }
-        place = parsed.ptr;
       } else if (slot == unused && !skip_cell(place)) {
         return 0;
       }

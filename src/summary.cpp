@@ -101,8 +101,8 @@ void Summary::transfer(Archive& archive) {
                       (gaps_.imputed_energy.array() <= 2 * moments_.energy.array() + 1e-290).all(),
                   "gap counts out of range");
   }
-  std::visit([&](auto& solver) { solver.transfer(archive, moments_.scatter_diagonal(options_.center)); },
-             solver_);
+  Workspace unused;
+  std::visit([&](auto& solver) { solver.transfer(archive, describe_update(unused, false)); }, solver_);
 }
 
 }  // namespace streampca::detail

@@ -180,7 +180,8 @@ Readout ExactSolver::read(const ReadRequest& request) && {
           .profile = [reader, count](Index rank) { return reader->profile(rank, count); }};
 }
 
-void ExactSolver::transfer(Archive& archive, const Vector& diagonal) {
+void ExactSolver::transfer(Archive& archive, const Update& last) {
+  const Vector& diagonal = last.diagonal;
   const Index d = n_features();
   archive.field(held_, d, d);
   for (Matrix* square : {&gram_, &triangle_}) {

@@ -27,7 +27,8 @@ class ExactSolver {
 
   [[nodiscard]] Readout read(const ReadRequest& request) &&;
 
-  void transfer(Archive& archive, const Vector& diagonal);
+  /// What is loaded must agree with `last`, the latest update.
+  void transfer(Archive& archive, const Update& last);
 
  private:
   class Reader;

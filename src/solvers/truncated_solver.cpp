@@ -162,7 +162,8 @@ Readout TruncatedSolver::read(const ReadRequest& request) && {
   return read_truncation(state_, *test_vectors_, request);
 }
 
-void TruncatedSolver::transfer(Archive& archive, const Vector& diagonal) {
+void TruncatedSolver::transfer(Archive& archive, const Update& last) {
+  const Vector& diagonal = last.diagonal;
   const Index d = scale_.size();
   archive.field(state_.kept, rank_, d);
   archive.field(state_.sketch, n_test_vectors, d);
@@ -173,7 +174,7 @@ void TruncatedSolver::transfer(Archive& archive, const Vector& diagonal) {
   if (archive.loading()) {
     archive.check(state_.sketch.rows() == n_test_vectors && state_.arrears.rows() == state_.kept.rows(),
                   "a matrix with too few rows");
-    archive.check(scale_.minCoeff() >= 1e-100 && scale_.maxCoeff() <= 1e110, "a scale out of range");
+    archive.check(scale_.cwiseQuotient(last.scale).isOnes(1e-9), "scales that contradict the variances");
     const double total = diagonal.cwiseQuotient(scale_).cwiseQuotient(scale_).sum();
     archive.check(state_.kept.squaredNorm() <= std::min(2 * total, max_energy) + 1e-290,
                   "directions that exceed the variances");

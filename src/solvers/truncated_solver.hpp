@@ -39,7 +39,8 @@ class TruncatedSolver {
 
   [[nodiscard]] Readout read(const ReadRequest& request) &&;
 
-  void transfer(Archive& archive, const Vector& diagonal);
+  /// What is loaded must agree with `last`, the latest update.
+  void transfer(Archive& archive, const Update& last);
 
  private:
   void rescale(const Vector& scale);

@@ -149,6 +149,9 @@ class Splitter {
 
 std::optional<double> parse_number(std::string_view cell, NumberStyle style) {
   constexpr std::size_t longest_dressed_number = 64;
+  if (cell.ends_with(',')) {  // a separator, not a decimal mark
+    return std::nullopt;
+  }
   if (const auto value = parse_plain(cell, style.decimal); value || cell.size() > longest_dressed_number) {
     return value;
   }
@@ -164,6 +167,20 @@ bool is_gap(std::string_view cell) {
                              "nan"sv, "-nan"sv, "null"sv, "none"sv};
   return cell.size() <= 4 &&
          std::ranges::any_of(words, [&](auto word) { return boost::iequals(cell, word); });
+}
+
+bool is_comment(const Names& cells, std::size_t table_width) {
+  const std::string& first = cells.front();
+  return first == "#" || first.starts_with("# ") ||
+         (first.starts_with('#') && cells.size() == 1 && table_width > 1);
+}
+
+bool labels_a_total(std::string_view cell) {
+  constexpr std::array words{"total"sv, "totals"sv, "subtotal"sv, "grand total"sv, "sum"sv};
+  cell = cell.substr(0, cell.find_last_not_of(" \":") + 1);
+  cell.remove_prefix(cell.starts_with('"') ? 1 : 0);
+  return std::ranges::any_of(
+      words, [&](auto word) { return word.size() == cell.size() && boost::iequals(cell, word); });
 }
 
 bool Record::blank() const { return std::ranges::all_of(cells, &std::string::empty); }

@@ -22,6 +22,12 @@ std::optional<double> parse_number(std::string_view cell, NumberStyle style);
 /// Empty, or NA, NaN, null and the like in any letter case.
 bool is_gap(std::string_view cell);
 
+/// "# note" or "#note", but not a row that starts with a spreadsheet error such as #DIV/0!.
+bool is_comment(const Names& cells, std::size_t table_width);
+
+/// "Total", "Sum" and the like.
+bool labels_a_total(std::string_view cell);
+
 struct Record {
   enum class Status : std::uint8_t { complete, needs_more, bad_quote };
 

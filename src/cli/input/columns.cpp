@@ -174,6 +174,9 @@ Selection select_columns(const std::string& file, const std::vector<Column>& col
                                  : fmt::format("using {} columns: {}", labels.size(), list(labels))};
   std::string left_out;
   for (std::size_t j = 0; j < columns.size(); ++j) {
+    if (!used[j] && !reasons[j].empty() && reasons[j] == columns[j].objection) {
+      selection.labels.push_back(j);
+    }
     if (!used[j]) {
       left_out += fmt::format("{}{} ({})", left_out.empty() ? "" : ", ", quote(table.label(j)),
                               reasons[j].empty() ? "not asked for" : reasons[j]);

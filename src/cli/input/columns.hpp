@@ -18,6 +18,8 @@ struct Column {
 struct Selection {
   std::vector<std::size_t> features;
   std::vector<std::size_t> kept;
+  /// Columns that were left out without the user's word.
+  std::vector<std::size_t> labels;
   /// Empty if the file has no header.
   Names feature_names;
   Names kept_names;

@@ -63,7 +63,7 @@ class LayoutFinder {
     for (; layout.first_data < anchor; ++layout.first_data) {
       const SampleRow& row = rows_[layout.first_data];
       const Tally found = tally(row);
-      if (!row.cells[0].starts_with('#') &&
+      if (!is_comment(row.cells, width_) &&
           (found.words == 0 || (found.numbers > 0 && (layout.header || row.cells.size() == width_)))) {
         if (found.numbers > 0 || row.cells.size() == width_) {
           break;

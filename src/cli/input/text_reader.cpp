@@ -187,7 +187,8 @@ class TextReader : public Reader {
     skip_blanks();
     const auto length = static_cast<std::size_t>(place - text.data());
     const std::size_t line_end = line_end_length(text.substr(length));
-    if (line_end == 0 || !keep_ordinary_cells()) {
+    const auto is_total = [&](std::size_t j) { return labels_a_total(cells_[j]); };
+    if (line_end == 0 || std::ranges::any_of(selection_.labels, is_total) || !keep_ordinary_cells()) {
       return 0;
     }
     ++rows_;
@@ -231,9 +232,8 @@ class TextReader : public Reader {
     const bool repeats_header = !header_.empty() && record.cells == header_;
     if (record.status == Record::Status::bad_quote || !(record.blank() || repeats_header)) {
       const std::string problem = convert(record, row);
-      const bool comment = text.starts_with('#') && record.status == Record::Status::complete &&
-                           !is_gap(record.cells[0]) &&
-                           (record.cells.size() != slots_.size() || slots_[0] >= 0);
+      const bool comment =
+          record.status == Record::Status::complete && is_comment(record.cells, slots_.size());
       if (problem.empty()) {
         ++rows_;
       } else if (!comment && rows_ > 0) {
@@ -267,6 +267,13 @@ class TextReader : public Reader {
       if (const std::string_view problem = convert_cell(cells[j], slots_[j], row); !problem.empty()) {
         const std::string heading = header_.size() == cells.size() ? " (" + quote(header_[j]) + ")" : "";
         return fmt::format("column {}{}: {} {}", j + 1, heading, quote(cells[j]), problem);
+      }
+    }
+    for (const std::size_t j : selection_.labels) {
+      if (labels_a_total(cells[j])) {
+        return fmt::format(
+            "column {}: {} marks a total, which is no sample; remove the line, or give --ignore {} to use it",
+            j + 1, quote(cells[j]), j + 1);
       }
     }
     for (const std::size_t j : selection_.kept) {

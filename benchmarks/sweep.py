@@ -15,7 +15,7 @@ SHAPES = [
     (3000, 4, 1, 1),
     (1_048_576, 4, 2, 65_536),
     (262_144, 32, None, 65_536),
-    (2000, 200, 8, 1),
+    (2000, 200, 1, 1),
     (20_000, 200, None, 1000),
     (300, 300, None, 300),
     (20_000, 300, 1, 16),
@@ -35,7 +35,7 @@ def with_gaps(X: Array) -> Array:
 
 
 def ill_conditioned(X: Array) -> Array:
-    return synthetic(*X.shape, power=8, noise=1e-12)
+    return synthetic(*X.shape, power=8.0, noise=1e-12)
 
 
 #: name: (what is done to the data, options)
@@ -71,7 +71,7 @@ def run() -> None:
         row(name, *(speedup(change(X), k, batch, **options) for X, k, batch in cases))
     eigen_only = []
     for X, k, batch in cases:
-        with in_cpp(X, k, batch, ROOT / "build/eigen-bench") as cpp:
+        with in_cpp(X, k, batch, ROOT / "build/eigen-only") as cpp:
             eigen_only.append(best_of(1, stream, partial(Sklearn, k), X, batch) / cpp("fit")[0])
     row("Eigen only (C++)", *eigen_only)
 

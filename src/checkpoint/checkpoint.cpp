@@ -62,13 +62,14 @@ void write(const T& object, std::ostream& out, const Metadata& metadata) {
     out.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
   };
   errno = 0;
+  bool failed = false;
   try {
     write(object, detail::Sink(sink), metadata);
     out.flush();
-  } catch (
-      const std::ios::failure&) {  // NOLINT(bugprone-empty-catch): reported below, as with exceptions off
+  } catch (const std::ios::failure&) {
+    failed = true;
   }
-  if (!out) {
+  if (failed || !out) {
     throw IoError("cannot write the checkpoint to the stream", errno != 0 ? errno : EIO);
   }
 }

@@ -78,11 +78,20 @@ Spectrum right_spectrum(const ConstMatrixRef& rows, Index count) {
   const Index rank = std::min(count, rows.rows());
   const Matrix gram = row_gram(rows);
   Spectrum result = top_eigenpairs(gram, rank);
-  const bool resolved = result.values(rank - 1) > std::max(gram_resolution * gram.trace(), 1e-280);
-  if (resolved) {
+  const Index resolved = (result.values.array() > std::max(gram_resolution * gram.trace(), 1e-280)).count();
+  // Centred rows are dependent. If every direction that the Gram matrix cannot resolve is null, it still
+  // serves.
+  const auto rest_is_null = [&] {
+    return resolved > 0 && rank == rows.rows() &&
+           product(result.vectors.bottomRows(rank - resolved), rows).squaredNorm() <=
+               1e-24 * result.values(0);
+  };
+  if (resolved == rank || rest_is_null()) {
     // v = u^T rows / sigma
-    result.vectors = product(result.values.cwiseSqrt().cwiseInverse().asDiagonal() * result.vectors, rows);
-    if (result.values(rank - 1) < orthonormal_resolution * result.values(0)) {
+    result.values.conservativeResize(resolved);
+    result.vectors = product(
+        result.values.cwiseSqrt().cwiseInverse().asDiagonal() * result.vectors.topRows(resolved), rows);
+    if (result.values(resolved - 1) < orthonormal_resolution * result.values(0)) {
       orthonormalize(result.vectors);
     }
   } else {
@@ -101,7 +110,7 @@ void complete(Spectrum& spectrum, Index count) {
   spectrum.vectors.conservativeResize(count, Eigen::NoChange);
   fill_random(spectrum.vectors.bottomRows(count - known), 1);
   Matrix basis = spectrum.vectors;
-  householder_orthonormalize(basis);
+  orthonormalize(basis);
   spectrum.vectors.bottomRows(count - known) = basis.bottomRows(count - known);
 }
 

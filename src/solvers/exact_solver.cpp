@@ -107,7 +107,7 @@ class ExactSolver::Reader {
   Reader(ExactSolver solver, const ReadRequest& request)
       : solver_(std::move(solver)), inverse_scale_(request.scale.cwiseInverse()), total_(request.total) {
     imputed_ = request.imputed_energy.cwiseProduct(inverse_scale_).cwiseProduct(inverse_scale_);
-    if (solver_.only_holds_rows() && solver_.held_.rows() < solver_.n_features()) {
+    if (solver_.only_holds_rows() && solver_.held_.rows() <= solver_.n_features()) {
       return;
     }
     scatter_ = solver_.scatter();
@@ -168,7 +168,7 @@ class ExactSolver::Reader {
   Vector inverse_scale_;
   Vector imputed_;
   double total_;
-  /// Empty while the rows are fewer than d.
+  /// Empty while there are no more rows than features.
   Matrix scatter_;
 };
 

@@ -49,17 +49,20 @@ Imputer::Imputer(Summary summary)
     : centre_(summary.options_.center ? summary.moments_.mean() : Vector::Zero(summary.plan_.n_features)),
       scale_(summary.moments_.scale(summary.options_.standardize)),
       variance_(summary.moments_.variance()),
+      spread_(
+          (summary.moments_.scatter_diagonal(summary.options_.center) / summary.moments_.weight).cwiseSqrt()),
       filler_(make_filler(summary)) {}
 
-Vector Imputer::fill_deviations(MatrixRef row, const Indices& gaps) const {
-  Matrix scaled = row.cwiseQuotient(scale_);
+Vector Imputer::fill_deviations(MatrixRef row, const Indices& gaps, double weight) const {
+  // A feature that has never left the centre says nothing about the others, and has no unit to be scaled by.
+  Matrix scaled = (spread_.array() > 0).select(row.cwiseQuotient(scale_), 0.0);
   Vector variances;
   filler_.fill(scaled, gaps, &variances);
-  // A constant feature stays exactly constant.
-  const Vector guess = scaled(0, gaps).cwiseProduct(scale_(gaps));
-  const Vector own = variance_(gaps);
-  row(0, gaps) = (own.array() == 0 && centre_(gaps).array() != 0).select(0.0, guess);
-  return variances.cwiseProduct(scale_(gaps).cwiseAbs2()).cwiseMin(own);
+  // A model of very few rows can extrapolate wildly, and its guesses would then feed on each other.
+  constexpr double furthest_guess = 100;
+  const Vector reach = std::sqrt(weight) * (furthest_guess * spread_(gaps)).cwiseMin(max_magnitude);
+  row(0, gaps) = scaled(0, gaps).cwiseProduct(scale_(gaps)).cwiseMin(reach).cwiseMax(-reach);
+  return variances.cwiseProduct(scale_(gaps).cwiseAbs2()).cwiseMin(variance_(gaps));
 }
 
 FilledBlock Imputer::fill(const ConstMatrixRef& rows, const Vector& weights) const {
@@ -68,7 +71,7 @@ FilledBlock Imputer::fill(const ConstMatrixRef& rows, const Vector& weights) con
   for (Index i = 0; i < rows.rows(); ++i) {
     if (const Indices gaps = find_gaps(rows.row(i)); !gaps.empty()) {
       deviations = rows.row(i) - centre_;
-      block.gaps.imputed_energy(gaps) += weights(i) * fill_deviations(deviations, gaps);
+      block.gaps.imputed_energy(gaps) += weights(i) * fill_deviations(deviations, gaps, 1);
       block.rows(i, gaps) =
           (deviations(0, gaps) + centre_(gaps)).cwiseMin(max_magnitude).cwiseMax(-max_magnitude);
     }
@@ -95,11 +98,11 @@ void Imputer::rewrite(Summary& summary, const Indices& features) const {
   // The fill is linear, so it applies to a factor of the scatter matrix as it would to the rows.
   Matrix factor = std::visit([](const auto& solver) { return solver.factor(); }, summary.solver_);
   for (Index i = 0; i < factor.rows(); ++i) {
-    fill_deviations(factor.row(i), features);
+    fill_deviations(factor.row(i), features, summary.moments_.weight);
   }
   Moments& moments = summary.moments_;
   Matrix offset = moments.mean() - centre_;
-  const Vector imputed = moments.weight * fill_deviations(offset, features);
+  const Vector imputed = moments.weight * fill_deviations(offset, features, 1);
   moments.origin(features) = offset(0, features) + centre_(features);
   moments.remainder(features).setZero();
   Vector energy = factor(every, features).colwise().squaredNorm();

@@ -33,7 +33,8 @@ class Imputer {
   static GapFiller make_filler(Summary& summary);
 
   /// Fills a row from which the centre has been taken, and returns the gaps' conditional variances.
-  Vector fill_deviations(MatrixRef row, const Indices& gaps) const;
+  /// The row stands for samples of this total weight.
+  Vector fill_deviations(MatrixRef row, const Indices& gaps, double weight) const;
   [[nodiscard]] FilledBlock fill(const ConstMatrixRef& rows, const Vector& weights) const;
   /// Replaces what `summary` holds of these features by what this model infers from its other features.
   void rewrite(Summary& summary, const Indices& features) const;
@@ -41,6 +42,8 @@ class Imputer {
   Vector centre_;
   Vector scale_;
   Vector variance_;
+  /// The root mean square about the centre.
+  Vector spread_;
   GapFiller filler_;
 };
 

@@ -29,9 +29,9 @@ void Summary::age(std::int64_t rows) {
   }
 }
 
-Update Summary::describe_update(Workspace& workspace, bool last) const {
+Update Summary::describe_update(Workspace* workspace, bool last) const {
   return {moments_.scatter_diagonal(options_.center), moments_.scale(options_.standardize), moments_.count,
-          last, &workspace};
+          last, workspace};
 }
 
 void Summary::absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Workspace& workspace,
@@ -59,7 +59,7 @@ void Summary::absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Wo
 void Summary::absorb_complete(const ConstMatrixRef& rows, const Vector& weights, MatrixRef z,
                               Workspace& workspace, bool last) {
   moments_.add_rows(rows, weights, options_.center, z);
-  std::visit([&](auto& solver) { solver.absorb(z, describe_update(workspace, last)); }, solver_);
+  std::visit([&](auto& solver) { solver.absorb(z, describe_update(&workspace, last)); }, solver_);
 }
 
 void Summary::merge(Summary other, Workspace& workspace) {
@@ -76,15 +76,12 @@ void Summary::merge(Summary other, Workspace& workspace) {
   gaps_.any_imputed = gaps_.any_imputed || other.gaps_.any_imputed;
   std::visit(
       [&]<class Kind>(Kind& solver) {
-        solver.merge(std::move(std::get<Kind>(other.solver_)), between, describe_update(workspace, false));
+        solver.merge(std::move(std::get<Kind>(other.solver_)), between, describe_update(&workspace, false));
       },
       solver_);
 }
 
-double Summary::total() const {
-  const Vector scale = moments_.scale(options_.standardize);
-  return moments_.scatter_diagonal(options_.center).cwiseQuotient(scale).cwiseQuotient(scale).sum();
-}
+double Summary::total() const { return describe_update(nullptr, true).total(); }
 
 Readout Summary::take_readout(Index count) {
   const ReadRequest request{count, moments_.scale(options_.standardize), gaps_.imputed_energy, total()};
@@ -101,8 +98,7 @@ void Summary::transfer(Archive& archive) {
                       (gaps_.imputed_energy.array() <= 2 * moments_.energy.array() + 1e-290).all(),
                   "gap counts out of range");
   }
-  Workspace unused;
-  std::visit([&](auto& solver) { solver.transfer(archive, describe_update(unused, false)); }, solver_);
+  std::visit([&](auto& solver) { solver.transfer(archive, describe_update(nullptr, false)); }, solver_);
 }
 
 }  // namespace streampca::detail

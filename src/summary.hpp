@@ -51,7 +51,7 @@ class Summary {
   void age(std::int64_t rows);
   void absorb_complete(const ConstMatrixRef& rows, const Vector& weights, MatrixRef z, Workspace& workspace,
                        bool last);
-  [[nodiscard]] Update describe_update(Workspace& workspace, bool last) const;
+  [[nodiscard]] Update describe_update(Workspace* workspace, bool last) const;
 
   Options options_;
   Plan plan_;

@@ -79,13 +79,14 @@ TEST_CASE("a sensor that was never seen is ignored when it first reports") {
 }
 
 TEST_CASE("even mostly empty input never gives NaN, and its checkpoint opens") {
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
     CAPTURE(seed);
     Random random(seed);
     const Index d = random.integer(1, 40);
-    MatrixXd x = random.normal(random.integer(1, 120), d) * std::pow(10.0, random.integer(-80, 80));
+    const double size = std::pow(10.0, random.integer(-80, 80));
+    MatrixXd x = size * random.normal(random.integer(1, 120), d);
     x.col(0).setConstant(3);
-    x = random.with_gaps(x, seed % 10 == 0 ? 1 : random.uniform());
+    x = random.with_gaps(x, seed % 10 == 0 ? 1 : std::sqrt(random.uniform()));
     const Options options{.n_components = random.integer(1, std::min<Index>(d, 5)),
                           .center = seed % 7 != 0,
                           .standardize = seed % 3 == 0,

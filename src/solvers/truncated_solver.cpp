@@ -50,7 +50,7 @@ void TruncatedSolver::restore_orthogonality() {
   }
 }
 
-void TruncatedSolver::rescale(const Vector& scale) {
+void TruncatedSolver::rescale(const Vector& scale, double total) {
   if (scale == scale_) {
     return;
   }
@@ -58,9 +58,11 @@ void TruncatedSolver::rescale(const Vector& scale) {
   const Vector gain = scale_.cwiseQuotient(scale);
   const Vector presence = state_.sketch.cwiseAbs().colwise().sum();
   const double typical = presence.sum() > 0 ? presence.dot(gain) / presence.sum() : 1;
-  state_.sketch = typical * state_.sketch * gain.asDiagonal();
-  state_.dropped = typical * (typical * state_.dropped);
-  state_.arrears = typical * (typical * state_.arrears).eval();
+  // Where the gains differ wildly that overshoots, but E can never exceed the total.
+  const double limit = 2 * static_cast<double>(scale.size()) * total;
+  state_.sketch = (typical * (state_.sketch * gain.asDiagonal()).eval()).cwiseMin(limit).cwiseMax(-limit);
+  state_.dropped = std::min(typical * (typical * state_.dropped), total);
+  state_.arrears = (typical * (typical * state_.arrears).eval()).cwiseMin(total).cwiseMax(-total);
   state_.kept = state_.kept * gain.asDiagonal();
   scale_ = scale;
   restore_orthogonality();
@@ -133,7 +135,7 @@ void TruncatedSolver::absorb_scaled(const ConstMatrixRef& z, const Update& updat
 }
 
 void TruncatedSolver::absorb(MatrixRef z, const Update& update) {
-  rescale(update.scale);
+  rescale(update.scale, update.total());
   if (!scale_.isOnes(0)) {
     z.array().rowwise() *= scale_.cwiseInverse().eval().array();
   }
@@ -141,8 +143,8 @@ void TruncatedSolver::absorb(MatrixRef z, const Update& update) {
 }
 
 void TruncatedSolver::merge(TruncatedSolver other, const Vector& between, const Update& update) {
-  rescale(update.scale);
-  other.rescale(update.scale);
+  rescale(update.scale, update.total());
+  other.rescale(update.scale, update.total());
   append_rows(other.state_.kept, between.cwiseQuotient(scale_));
   absorb_scaled(other.state_.kept, update, false);
   state_.sketch += other.state_.sketch;
@@ -158,12 +160,11 @@ void TruncatedSolver::set_factor(const Matrix& rows) {
 }
 
 Readout TruncatedSolver::read(const ReadRequest& request) && {
-  rescale(request.scale);
+  rescale(request.scale, request.total);
   return read_truncation(state_, *test_vectors_, request);
 }
 
 void TruncatedSolver::transfer(Archive& archive, const Update& last) {
-  const Vector& diagonal = last.diagonal;
   const Index d = scale_.size();
   archive.field(state_.kept, rank_, d);
   archive.field(state_.sketch, n_test_vectors, d);
@@ -175,10 +176,10 @@ void TruncatedSolver::transfer(Archive& archive, const Update& last) {
     archive.check(state_.sketch.rows() == n_test_vectors && state_.arrears.rows() == state_.kept.rows(),
                   "a matrix with too few rows");
     archive.check(scale_.cwiseQuotient(last.scale).isOnes(1e-9), "scales that contradict the variances");
-    const double total = diagonal.cwiseQuotient(scale_).cwiseQuotient(scale_).sum();
+    const double total = last.total();
     archive.check(state_.kept.squaredNorm() <= std::min(2 * total, max_energy) + 1e-290,
                   "directions that exceed the variances");
-    // A change of scales can inflate the estimates, by at most the range of the weights.
+    // The estimates are only roughly bounded by the total, so this just keeps their squares finite.
     const double limit = std::min(1e70 * total, max_energy) + 1e-290;
     archive.check(state_.dropped >= 0 && state_.dropped <= limit &&
                       state_.sketch.lpNorm<Eigen::Infinity>() <= limit &&

@@ -43,7 +43,7 @@ class TruncatedSolver {
   void transfer(Archive& archive, const Update& last);
 
  private:
-  void rescale(const Vector& scale);
+  void rescale(const Vector& scale, double total);
   void restore_orthogonality();
   void absorb_scaled(const ConstMatrixRef& z, const Update& update, bool ages);
   /// The share of its energy that each of the merged directions keeps.

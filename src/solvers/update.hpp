@@ -16,6 +16,9 @@ struct Update {
   /// The solver is a copy that will be read and thrown away.
   bool last = false;
   Workspace* workspace = nullptr;
+
+  /// The trace of the scaled scatter matrix.
+  [[nodiscard]] double total() const { return diagonal.cwiseQuotient(scale).cwiseQuotient(scale).sum(); }
 };
 
 }  // namespace streampca::detail

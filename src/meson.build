@@ -10,6 +10,7 @@ sources = files(
   'linalg/lanczos.cpp',
   'linalg/matrix.cpp',
   'linalg/products.cpp',
+  'linalg/scatter.cpp',
   'model/model.cpp',
   'model/model_data.cpp',
   'model/projection.cpp',
@@ -61,7 +62,7 @@ if get_option('blas').allowed()
 endif
 have_blas = blas.length() > 0
 if have_blas
-  backend = files('linalg/backend_blas.cpp')
+  backend = files('linalg/backend_blas.cpp', 'linalg/backend_lapack.cpp')
   if cpp.has_function('openblas_get_corename', dependencies: blas)
     private_args += '-DSTREAMPCA_OPENBLAS'
   endif

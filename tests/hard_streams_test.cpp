@@ -88,6 +88,40 @@ TEST_CASE("repeated eigenvalues are all found") {
   check_equals_batch_svd(fit({.n_components = 6}, x).model(), BatchSvd(x));
 }
 
+TEST_CASE("a few components of a scatter matrix that falls into equal blocks, at any scale") {
+  Random random(8);
+  for (int trial = 0; trial < 40; ++trial) {
+    const Index size = random.integer(1, 9);
+    const Index copies = random.integer(3, 8);
+    const MatrixXd part = random.normal(20, size);
+    MatrixXd x = MatrixXd::Zero(40 * copies, size * copies);
+    for (Index i = 0; i < copies; ++i) {
+      x.block(40 * i, size * i, 40, size) = stacked(part, -part);
+    }
+    x *= std::pow(10.0, random.integer(-80, 80));
+    const Index k = random.integer(1, x.cols() / 3);
+    check_equals_batch_svd(fit({.n_components = k}, x).model(), BatchSvd(x));
+  }
+}
+
+TEST_CASE("whole numbers of any size, and values just off them, lose no digits") {
+  Random random(9);
+  const MatrixXd smooth = random.rows(1700, 140, decay(30), 0.05);
+  for (const double size : {3.0, 300.0, 3000.0, 1e7}) {  // sums of squares on both sides of 2^24
+    for (const double blur : {0.0, 1e-9}) {
+      for (const bool center : {true, false}) {
+        CAPTURE(size);
+        CAPTURE(blur);
+        MatrixXd x = (size * smooth).array().round() + (center ? 1e3 + 0.25 : 0);
+        x.bottomRows(1000) += blur * random.normal(1000, 140).cwiseAbs();
+        const Options options{.n_components = 20, .center = center};
+        const VectorXd truth = BatchSvd(x, options).singular_values.head(20);
+        CHECK(distance(fit(options, x).model().singular_values(), truth) < 2e-14 * truth(0));
+      }
+    }
+  }
+}
+
 TEST_CASE("the truncated solver follows switches, admits late risers, and says what it missed") {
   Random random(4);
   const MatrixXd basis = random.directions(160, 160);

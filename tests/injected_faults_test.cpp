@@ -32,6 +32,9 @@ using N = std::size_t;
 void dsyevd_(P a, P b, P c, P d, P e, P f, P g, P h, P i, P j, int* info, N x, N y) {
   lapack("dsyevd_", info, a, b, c, d, e, f, g, h, i, j, info, x, y);
 }
+void dstein_(P a, P b, P c, P d, P e, P f, P g, P h, P i, P j, P k, P l, int* info) {
+  lapack("dstein_", info, a, b, c, d, e, f, g, h, i, j, k, l, info);
+}
 void dsyev_(P a, P b, P c, P d, P e, P f, P g, P h, int* info, N x, N y) {
   lapack("dsyev_", info, a, b, c, d, e, f, g, h, info, x, y);
 }
@@ -60,7 +63,7 @@ TEST_CASE("a LAPACK failure falls back, or throws with the model intact" *
           doctest::skip(backend() == "Eigen")) {
   const MatrixXd x = Random(1).rows(3000, 60, decay(10, 9));
   const BatchSvd oracle(x);
-  broken = {"dsyevd_", "dgesdd_"};
+  broken = {"dsyevd_", "dstein_", "dgesdd_"};
   for (const Solver solver : both_solvers) {
     check_equals_batch_svd(fit({.n_components = 12, .solver = solver}, x).model(), oracle);
   }

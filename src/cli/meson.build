@@ -13,6 +13,11 @@ summary('Command line', have_cli, bool_yn: true)
 if not have_cli
   subdir_done()
 endif
+dispatches = cpp.has_function(
+  'XXH3_64bits_update_dispatch',
+  prefix: '#include <xxh_x86dispatch.h>',
+  dependencies: cli_dependencies,
+)
 cli_dependencies += [streampca_dep, zlib]
 
 readers = static_library(
@@ -28,6 +33,7 @@ readers = static_library(
   'input/text_reader.cpp',
   'signals.cpp',
   'text.cpp',
+  cpp_args: dispatches ? ['-DSTREAMPCA_XXHASH_DISPATCH'] : [],
   dependencies: cli_dependencies,
   override_options: required_options,
 )

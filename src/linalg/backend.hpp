@@ -4,7 +4,7 @@
 
 #include "linalg/matrix.hpp"
 
-// The dense kernels. backend_blas.cpp and backend_eigen.cpp each implement all of them.
+// The dense kernels. BLAS and LAPACK implement them, or else backend_eigen.cpp.
 // Of a symmetric matrix only the lower triangle is read or written.
 namespace streampca::detail {
 
@@ -28,6 +28,9 @@ void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a,
 
 /// lower += alpha op(a) op(a)^T
 void add_gram(MatrixRef lower, const ConstMatrixRef& a, Op op, double alpha = 1);
+
+/// lower += rows^T rows, in single precision.
+void add_gram(FloatMatrix& lower, const FloatMatrix& rows);
 
 /// out = lower x, for a symmetric matrix.
 void multiply_symmetric(double* out, const ConstMatrixRef& lower, const double* x);

@@ -53,6 +53,10 @@ void add_gram(MatrixRef lower, const ConstMatrixRef& a, Op op, double alpha) {
   }
 }
 
+void add_gram(FloatMatrix& lower, const FloatMatrix& rows) {
+  lower.selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
+}
+
 void multiply_symmetric(double* out, const ConstMatrixRef& lower, const double* x) {
   Eigen::Map<Eigen::VectorXd>(out, lower.rows()).noalias() =
       lower.selfadjointView<Eigen::Lower>() * Eigen::Map<const Eigen::VectorXd>(x, lower.rows());

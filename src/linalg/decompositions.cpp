@@ -24,6 +24,13 @@ Matrix triangular_factor(const Rows& rows) {
   return triangle;
 }
 
+/// Cholesky, but false if a row of the underlying matrix lies almost in the span of those before it.
+bool factor_if_independent(Matrix& gram) {
+  constexpr double nearly_dependent = 1e-6;
+  const Eigen::VectorXd lengths = gram.diagonal().cwiseSqrt();
+  return cholesky(gram) && (gram.diagonal().array() > nearly_dependent * lengths.array().max(1e-145)).all();
+}
+
 Spectrum squared(Spectrum svd, Index count) {
   svd.vectors.conservativeResize(count, Eigen::NoChange);
   return {svd.values.head(count).cwiseAbs2(), std::move(svd.vectors)};
@@ -34,15 +41,12 @@ Spectrum squared(Spectrum svd, Index count) {
 void orthonormalize(Matrix& rows) {
   // Cholesky QR: a round leaves an error of epsilon cond^2, so it repeats until the rows it met were good.
   constexpr double nearly_orthonormal = 0.5;
-  constexpr double nearly_dependent = 1e-6;
   for (int round = 0; round < 3; ++round) {
     Matrix factor = row_gram(rows);
-    const Vector lengths = factor.diagonal().cwiseSqrt();
-    const Vector inverse = reciprocal_or_zero(lengths);
+    const Vector inverse = reciprocal_or_zero(factor.diagonal().cwiseSqrt());
     const double coupling = (inverse.asDiagonal() * factor * inverse.asDiagonal()).squaredNorm() -
                             static_cast<double>(rows.rows());
-    if (!cholesky(factor) ||
-        !(factor.diagonal().transpose().cwiseProduct(inverse).minCoeff() > nearly_dependent)) {
+    if (!factor_if_independent(factor)) {
       break;
     }
     solve_lower(factor, rows);
@@ -53,6 +57,35 @@ void orthonormalize(Matrix& rows) {
   householder_orthonormalize(rows);
 }
 
+std::optional<Matrix> orthonormalizer(Matrix gram) {
+  const Vector lengths = gram.diagonal().cwiseSqrt();
+  if (!factor_if_independent(gram)) {
+    return std::nullopt;
+  }
+  // For unit rows |T|^2 is the sum of the Gram matrix's inverse eigenvalues, each of which magnifies
+  // rounding.
+  constexpr double most_magnification = 100;
+  Matrix t = inverse_of_lower(gram);
+  const double magnification = (t * lengths.asDiagonal()).squaredNorm() - static_cast<double>(t.rows());
+  return magnification <= most_magnification ? std::optional(std::move(t)) : std::nullopt;
+}
+
+Matrix orthonormalize_lazily(Matrix& rows, Index spared) {
+  if (const Index others = rows.rows() - spared; spared > 0) {
+    rows = reciprocal_or_zero(rows.rowwise().norm()).asDiagonal() * rows;
+    Matrix gram = row_gram(rows);
+    if (Matrix factor = gram; factor_if_independent(factor)) {
+      rows.bottomRows(others) = product(inverse_of_lower(factor).bottomRows(others), rows);
+      gram.bottomRows(others) = inner_products(rows.bottomRows(others), rows);
+      if (auto t = orthonormalizer(std::move(gram))) {
+        return std::move(*t);
+      }
+    }
+  }
+  orthonormalize(rows);
+  return {};
+}
+
 Spectrum top_eigenpairs(const ConstMatrixRef& lower, Index count) {
   std::optional<Spectrum> pairs = lanczos_eigenpairs(lower, count);
   Spectrum result = pairs ? std::move(*pairs) : dense_eigenpairs(lower, count);
@@ -60,15 +93,20 @@ Spectrum top_eigenpairs(const ConstMatrixRef& lower, Index count) {
   return result;
 }
 
-Spectrum left_spectrum(const ConstMatrixRef& rows, Index count) {
+Spectrum left_spectrum(const ConstMatrixRef& rows, Index count, const Matrix& t) {
   const Index rank = std::min(rows.rows(), rows.cols());
-  Spectrum result = top_eigenpairs(row_gram(rows), rank);
+  const bool mixes = t.size() > 0;
+  Spectrum result = top_eigenpairs(mixes ? congruent(t, symmetric(row_gram(rows))) : row_gram(rows), rank);
   // These vectors only choose what to keep, and any choice is a valid one, so five digits are plenty.
   constexpr double choice_resolution = 1e-11;
-  if (result.values(std::min(count, rank) - 1) >= choice_resolution * result.values(0)) {
-    return result;
+  if (!(result.values(std::min(count, rank) - 1) >= choice_resolution * result.values(0))) {
+    const Matrix triangle = triangular_factor(rows.transpose());
+    result = squared(dense_svd(mixes ? inner_products(triangle, t) : triangle), rank);
   }
-  return squared(dense_svd(triangular_factor(rows.transpose())), rank);
+  if (mixes) {
+    result.vectors = product(result.vectors, t);
+  }
+  return result;
 }
 
 Spectrum right_spectrum(const ConstMatrixRef& rows, Index count) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "linalg/backend.hpp"
 
 // Decompositions that take the fast route through a Gram matrix only where it keeps enough digits.
@@ -12,11 +14,20 @@ inline constexpr double gram_resolution = 1e-8;
 /// Orthonormal rows whose span contains the input's. Needs rows <= columns.
 void orthonormalize(Matrix& rows);
 
+/// From the lower triangle of rows rows^T, the triangular T that makes T rows orthonormal. There is none
+/// unless the rows are nearly orthogonal already, and then T can be applied late, to something smaller.
+std::optional<Matrix> orthonormalizer(Matrix gram);
+
+/// Returns T, and changes the rows within their span so that T rows is orthonormal. If the first `spared`
+/// rows are nearly orthogonal they are only scaled; otherwise T is empty, which stands for the identity.
+Matrix orthonormalize_lazily(Matrix& rows, Index spared);
+
 /// The `count` largest eigenpairs of a positive semidefinite matrix.
 Spectrum top_eigenpairs(const ConstMatrixRef& lower, Index count);
 
 /// Squared singular values and left vectors: all that there are. The first `count` are reliable.
-Spectrum left_spectrum(const ConstMatrixRef& rows, Index count);
+/// With a square T, they are those of T rows, and each vector is returned times T.
+Spectrum left_spectrum(const ConstMatrixRef& rows, Index count, const Matrix& t = {});
 
 /// The `count` largest squared singular values and their right vectors, orthonormal even where the value is
 /// 0.

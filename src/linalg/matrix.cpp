@@ -7,25 +7,22 @@
 #include <numeric>
 
 namespace streampca::detail {
-namespace {
 
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] Index count) {
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] Index size) {
 #ifdef MADV_HUGEPAGE
   constexpr std::size_t huge_page = std::size_t{1} << 21U;
-  std::size_t bytes = static_cast<std::size_t>(count) * sizeof(double);
+  auto bytes = static_cast<std::size_t>(size);
   if (std::align(huge_page, huge_page, start, bytes) != nullptr) {
     ::madvise(start, bytes - bytes % huge_page, MADV_HUGEPAGE);  // only a hint: failure is harmless
   }
 #endif
 }
 
-}  // namespace
-
 MatrixMap Workspace::matrix(Index rows, Index cols) {
   if (!holds(rows, cols)) {
     constexpr Index padding = 8;  // some BLAS kernels read past the end
     storage_ = Vector(rows * cols + padding);
-    prefer_huge_pages(storage_.data(), storage_.size());
+    prefer_huge_pages(storage_.data(), storage_.size() * Index{sizeof(double)});
   }
   return {storage_.data(), rows, cols};
 }
@@ -41,7 +38,7 @@ Indices largest(const Vector& values, Index count) {
 void allocate(Matrix& matrix, Index rows, Index cols) {
   if (matrix.rows() != rows || matrix.cols() != cols) {
     matrix = Matrix(rows, cols);
-    prefer_huge_pages(matrix.data(), matrix.size());
+    prefer_huge_pages(matrix.data(), matrix.size() * Index{sizeof(double)});
   }
 }
 

@@ -48,6 +48,9 @@ class Workspace {
   Vector storage_;
 };
 
+/// Asks that `size` bytes, all about to be written, be backed by huge pages: far fewer faults.
+void prefer_huge_pages(void* start, Index size);
+
 /// Like `resize`, but asks for huge pages when the matrix is large.
 void allocate(Matrix& matrix, Index rows, Index cols);
 

@@ -30,6 +30,20 @@ inline Matrix row_gram(const ConstMatrixRef& rows) {
   return lower;
 }
 
+/// The whole matrix, from its lower triangle.
+inline Matrix symmetric(const Matrix& lower) { return lower.selfadjointView<Eigen::Lower>(); }
+
+/// t square t^T
+inline Matrix congruent(const ConstMatrixRef& t, const ConstMatrixRef& square) {
+  return inner_products(product(t, square), t);
+}
+
+inline Matrix inverse_of_lower(const Matrix& lower) {
+  Matrix inverse = Matrix::Identity(lower.rows(), lower.rows());
+  solve_lower(lower, inverse);
+  return inverse;
+}
+
 inline void append_rows(Matrix& top, const ConstMatrixRef& bottom) {
   top.conservativeResize(top.rows() + bottom.rows(), bottom.cols());
   top.bottomRows(bottom.rows()) = bottom;

@@ -15,12 +15,17 @@ namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace)
 
-void require_shape(const char* caller, const OutputView& out, Index rows, Index cols) {
+void prepare_output(const char* caller, const OutputView& out, Index rows, Index cols) {
   const bool fits =
       (out.rows == rows && out.cols == cols) || (rows == 1 && out.rows == cols && out.cols == 1);
   require(fits, caller, ": the output is ", out.rows, " x ", out.cols, "; it must be ", rows, " x ", cols);
   require(out.type == ElementType::f64 || out.type == ElementType::f32, caller,
           ": the output must be double or float");
+  const Index size = out.type == ElementType::f64 ? sizeof(double) : sizeof(float);
+  if (std::max(out.rows * out.row_stride, out.cols * out.col_stride) == rows * cols * size &&
+      std::min(out.row_stride, out.col_stride) > 0) {  // contiguous
+    prefer_huge_pages(out.data, rows * cols * size);
+  }
 }
 
 template <class T>
@@ -138,7 +143,7 @@ class Density {
 void Model::transform_into(const MatrixView& x, const OutputView& out) const {
   const ModelData& model = Access::data(*this);
   const Input input = model_input("transform", x, model);
-  require_shape("transform", out, input.rows(), model.n_components());
+  prepare_output("transform", out, input.rows(), model.n_components());
   const bool may_skip_copy = input.rows() >= 64 && projects_in_place(model);
   Tile tile(input.rows(), model);
   for (Index first = 0; first < input.rows(); first += tile.capacity()) {
@@ -161,7 +166,7 @@ void Model::transform_into(const MatrixView& x, const OutputView& out) const {
 void Model::inverse_transform_into(const MatrixView& scores, const OutputView& out) const {
   const ModelData& model = Access::data(*this);
   const Input input("inverse_transform", scores, model.n_components(), false);
-  require_shape("inverse_transform", out, input.rows(), model.n_features());
+  prepare_output("inverse_transform", out, input.rows(), model.n_features());
   Tile tile(input.rows(), model);
   for (Index first = 0; first < input.rows(); first += tile.capacity()) {
     const Index count = std::min(tile.capacity(), input.rows() - first);
@@ -182,7 +187,7 @@ void Model::inverse_transform_into(const MatrixView& scores, const OutputView& o
 void Model::reconstruction_error_into(const MatrixView& x, const OutputView& out) const {
   const ModelData& model = Access::data(*this);
   const Input input = model_input("reconstruction_error", x, model);
-  require_shape("reconstruction_error", out, input.rows(), 1);
+  prepare_output("reconstruction_error", out, input.rows(), 1);
   for_each_tile(input, model, [&](Index first, MatrixMap rows, MatrixMap scores, bool has_gaps) {
     Matrix observed;
     if (has_gaps) {
@@ -203,7 +208,7 @@ void Model::reconstruction_error_into(const MatrixView& x, const OutputView& out
 void Model::score_samples_into(const MatrixView& x, const OutputView& out) const {
   const ModelData& model = Access::data(*this);
   const Input input = model_input("score_samples", x, model);
-  require_shape("score_samples", out, input.rows(), 1);
+  prepare_output("score_samples", out, input.rows(), 1);
   const Density density(model);
   for_each_tile(input, model, [&](Index first, MatrixMap rows, MatrixMap scores, bool has_gaps) {
     Eigen::VectorXd deviance = Eigen::VectorXd::Zero(rows.rows());

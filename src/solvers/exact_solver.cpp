@@ -7,6 +7,7 @@
 
 #include "linalg/decompositions.hpp"
 #include "linalg/products.hpp"
+#include "linalg/scatter.hpp"
 
 namespace streampca::detail {
 
@@ -35,7 +36,7 @@ Matrix ExactSolver::scatter() const {
 
 bool ExactSolver::try_fast_lane(const ConstMatrixRef& z) {
   Matrix total = scatter();
-  add_gram(total, z, Op::transposed);
+  add_scatter(total, z);
   if (!certificate_.renew(total, needed_)) {
     return false;
   }
@@ -49,7 +50,7 @@ bool ExactSolver::try_fast_lane(const ConstMatrixRef& z) {
 void ExactSolver::absorb(const MatrixRef& z, const Update& update) {
   const Index d = n_features();
   if (gram_.size() > 0 && certificate_.covers(update.diagonal)) {
-    add_gram(gram_, z, Op::transposed);
+    add_scatter(gram_, z);
     return;
   }
   if (update.last || (only_holds_rows() && held_.rows() + z.rows() < d)) {

@@ -24,8 +24,15 @@ constexpr double float_resolution = 1e-7;
 /// out = coefficients S
 void times_stack(MatrixRef out, const ConstMatrixRef& coefficients, const Stack& stack) {
   multiply(out, coefficients.rightCols(stack.fresh.rows()), Op::plain, stack.fresh, Op::plain);
-  if (stack.kept.rows() > 0) {
-    multiply(out, coefficients.leftCols(stack.kept.rows()), Op::plain, stack.kept, Op::plain, 1, 1);
+  const Index kept = stack.kept.rows();
+  // Usually each of the first rows takes just one kept direction.
+  const Index simple = coefficients.topLeftCorner(kept, kept).isDiagonal(0) ? kept : 0;
+  for (Index i = 0; i < simple; ++i) {
+    out.row(i) += coefficients(i, i) * stack.kept.row(i);
+  }
+  if (const Index rest = out.rows() - simple; kept > 0) {
+    multiply(out.bottomRows(rest), coefficients.bottomLeftCorner(rest, kept), Op::plain, stack.kept,
+             Op::plain, 1, 1);
   }
 }
 
@@ -96,7 +103,8 @@ class Prober {
     // Once the reported directions stand clear of the best reject, only the lead over it counts: trading one
     // noise direction for another is then no progress.
     const double reject = merged.energy.minCoeff();
-    const bool clear = stack_.kept.rows() > 0 && merged.energy(request_.n_components - 1) > 2 * reject;
+    const bool clear =
+        (stack_.kept.rows() > 0 || passes_ > 2) && merged.energy(request_.n_components - 1) > 2 * reject;
     const auto lead = merged.energy.array() - (clear ? reject : 0);
     return (lead * (1 - cosines.rowwise().squaredNorm().transpose().array())).maxCoeff() <= limit;
   }
@@ -151,11 +159,11 @@ class Prober {
     for (const Index row : largest(unexplained_, outliers)) {
       basis(next++, stack_.kept.rows() + row) = 1;
     }
-    orthonormalize(basis);
+    const Matrix t = orthonormalize_lazily(basis, rough ? known : 0);
     append_rows(basis, products.bottomRows(tests));
     times_stack(wide, basis, stack_);
 
-    const Spectrum rotation = left_spectrum(wide.topRows(width_), request_.rank);
+    const Spectrum rotation = left_spectrum(wide.topRows(width_), request_.rank, t);
     const auto strongest = rotation.vectors.topRows(request_.rank);
     return {.rows = product(strongest, wide.topRows(width_)),
             .energy = rotation.values.head(request_.rank),

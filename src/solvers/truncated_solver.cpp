@@ -46,7 +46,7 @@ void TruncatedSolver::restore_orthogonality() {
   if (state_.kept.rows() > 0) {
     const Matrix rotation = left_spectrum(state_.kept, state_.kept.rows()).vectors;
     state_.kept = product(rotation, state_.kept);
-    state_.arrears = inner_products(product(rotation, state_.arrears), rotation);
+    state_.arrears = congruent(rotation, state_.arrears);
   }
 }
 
@@ -117,7 +117,7 @@ void TruncatedSolver::absorb_scaled(const ConstMatrixRef& z, const Update& updat
   const double average = state_.dropped / static_cast<double>(d - rank_);
   const Matrix overlap = pick(merged.overlap);
   state_.arrears.diagonal().array() -= average;
-  state_.arrears = inner_products(product(overlap, state_.arrears), overlap);
+  state_.arrears = congruent(overlap, state_.arrears);
   state_.arrears.diagonal() += ((merged.energy(alive) - energy).array() + average).matrix().transpose();
   state_.arrears = state_.arrears.cwiseMin(state_.dropped).cwiseMax(-state_.dropped);
   state_.dropped += std::max(stack.kept_energy.sum() + stack.fresh_energy.sum() - energy.sum(), 0.0);
@@ -161,7 +161,7 @@ void TruncatedSolver::set_factor(const Matrix& rows) {
 
 Readout TruncatedSolver::read(const ReadRequest& request) && {
   rescale(request.scale, request.total);
-  return read_truncation(state_, *test_vectors_, request);
+  return read_truncation(std::move(state_), *test_vectors_, request);
 }
 
 void TruncatedSolver::transfer(Archive& archive, const Update& last) {

@@ -60,6 +60,6 @@ class TruncatedSolver {
 };
 
 /// The reported pairs with their error estimates.
-Readout read_truncation(const Truncation& state, const Matrix& test_vectors, const ReadRequest& request);
+Readout read_truncation(Truncation state, const Matrix& test_vectors, const ReadRequest& request);
 
 }  // namespace streampca::detail

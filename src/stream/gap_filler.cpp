@@ -22,12 +22,6 @@ Matrix complement_factor(const Matrix& u, Op op) {
   return factor;
 }
 
-Matrix inverse_of_lower(const Matrix& lower) {
-  Matrix inverse = Matrix::Identity(lower.rows(), lower.rows());
-  solve_lower(lower, inverse);
-  return inverse;
-}
-
 }  // namespace
 
 Indices find_gaps(const ConstMatrixRef& row) { return where(row.row(0).array().isNaN()); }

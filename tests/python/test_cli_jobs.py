@@ -24,7 +24,7 @@ def frame(cli, X):
 
 
 def read_csv(text):
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(text), engine="python")
 
 
 def test_killed_twenty_times_a_job_ends_with_the_same_bits(cli, command, frame):

@@ -6,6 +6,9 @@
 #include <unistd.h>
 #include <xxhash.h>
 #include <zlib.h>
+#ifdef STREAMPCA_XXHASH_DISPATCH
+#include <xxh_x86dispatch.h>  // the same digests, by the widest vectors that the processor has
+#endif
 
 #include <algorithm>
 #include <cerrno>

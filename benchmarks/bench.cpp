@@ -90,7 +90,7 @@ int main(int argc, char** argv) try {
       .solver = words.at(5) == "truncated" ? streampca::Solver::truncated : streampca::Solver::automatic};
   const Index batch = std::stol(words.at(4));
   if (job == "fit" || job == "read_each") {
-    std::cout << best_of(3, [&] { fit(x, options, batch, job == "read_each"); });
+    std::cout << best_of(job == "fit" ? 3 : 1, [&] { fit(x, options, batch, job == "read_each"); });
   } else if (job == "transform") {
     const streampca::Model model = fit(x, options, batch, false).model();
     std::cout << best_of(3, [&] { static_cast<void>(model.transform(x)); });

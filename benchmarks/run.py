@@ -8,7 +8,6 @@ PARTS = ("workloads", "sweep", "online", "command", "scaling", "accuracy")
 
 
 def main() -> None:
-    # One thread each. oneDAL ignores these variables, and counts the cores that it may use.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     import sklearn
     import streampca

@@ -1,5 +1,6 @@
-"""The four headline workloads, beside scikit-learn and oneDAL."""
+"""The headline workloads, beside scikit-learn and oneDAL."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -8,19 +9,23 @@ import numpy as np
 from common import ROOT, Array, best_of, fashion_mnist, in_cpp, row, stream, synthetic, table
 from sklearn.decomposition import IncrementalPCA as Sklearn
 from streampca import IncrementalPCA
+from threadpoolctl import threadpool_limits
 
 #: name: (data, k, batch)
 WORKLOADS: dict[str, tuple[Callable[[], Array], int, int]] = {
     "sensor": (partial(synthetic, 400_000, 52), 10, 64),
     "images": (fashion_mnist, 50, 256),
+    "images / 255": (lambda: fashion_mnist() / 255, 50, 256),
     "embeddings": (partial(synthetic, 20_000, 4096), 64, 512),
     "wide": (partial(synthetic, 3000, 32_768), 20, 100),
 }
 
 
 def onedal(X: Array, k: int, batch: int) -> None:
+    from daal4py import daalinit
     from onedal.decomposition import IncrementalPCA as OneDal
 
+    daalinit(1)  # it ignores the usual variables for the thread count
     pca = OneDal(n_components=k)
     for first in range(0, len(X), batch):
         pca.partial_fit(X[first : first + batch])
@@ -32,26 +37,37 @@ def measure(name: str) -> dict[str, float]:
     make, k, batch = WORKLOADS[name]
     X = make()
     d, ours, peer = X.shape[1], partial(IncrementalPCA, k), partial(Sklearn, k)
-    truncating = partial(ours, solver="truncated")
+    exact = d <= max(256, 16 * k)
     with in_cpp(X, k, batch) as cpp:
-        times = {
-            "sklearn": best_of(1, stream, peer, X, batch),
-            "cpp": cpp("fit")[0],
-            "python": best_of(3, stream, ours, X, batch),
-            "onedal": best_of(2 if d < 1000 else 1, onedal, X, k, batch) if d <= 4096 else np.nan,
-            "two threads": cpp("fit", threads=2)[0],
-            "cpp read": cpp("read_each")[0],
-            "python read": best_of(1, stream, ours, X, batch, True),
-            "cpp truncated": cpp("read_each", "truncated")[0] if name == "images" else np.nan,
-            "python truncated": best_of(1, stream, truncating, X, batch, True)
-            if name == "images"
-            else np.nan,
-            "sklearn transform": best_of(3, stream(peer, X[: 2 * batch], batch).transform, X),
-            "cpp transform": cpp("transform")[0],
-            "python transform": best_of(3, stream(ours, X, batch).transform, X),
+        jobs: dict[str, Callable[[], float]] = {
+            "sklearn": partial(best_of, 1, stream, peer, X, batch),
+            "cpp": lambda: cpp("fit")[0],
+            "python": partial(best_of, 3, stream, ours, X, batch),
+            "two threads": lambda: cpp("fit", threads=2)[0],
+            "cpp read": lambda: cpp("read_each")[0],
+            "python read": partial(best_of, 1, stream, ours, X, batch, True),
+            "sklearn transform": partial(best_of, 3, stream(peer, X[: 2 * batch], batch).transform, X),
+            "cpp transform": lambda: cpp("transform")[0],
+            "python transform": partial(best_of, 3, stream(ours, X, batch).transform, X),
         }
-    flops = d * d if d <= max(256, 16 * k) else 4 * max(2 * k, k + 22) * d
-    return {"flops": flops} | {key: 1e6 * value / len(X) for key, value in times.items()}
+        if d <= 4096:
+            jobs["onedal"] = partial(best_of, 1, onedal, X, k, batch)
+        if name == "images":
+            jobs["cpp truncated"] = lambda: cpp("read_each", "truncated")[0]
+            jobs["python truncated"] = partial(
+                best_of, 1, stream, partial(ours, solver="truncated"), X, batch, True
+            )
+        # Taking turns spreads a slow spell of the machine over all the jobs.
+        rounds = [{key: job() for key, job in jobs.items()} for _ in range(2)]
+    times = {key: 1e6 * min(seconds[key] for seconds in rounds) / len(X) for key in jobs}
+    return defaultdict(lambda: np.nan, times, flops=d * d if exact else 4 * max(2 * k, k + 22) * d)
+
+
+def dgemm_rate(threads: int) -> float:
+    """Flops a microsecond."""
+    square = np.ones((1500, 1500))
+    with threadpool_limits(threads):
+        return 2 * 1500**3 / best_of(10, np.matmul, square, square.copy()) / 1e6
 
 
 def chart(results: dict[str, dict[str, float]]) -> None:
@@ -70,8 +86,7 @@ def chart(results: dict[str, dict[str, float]]) -> None:
 
 
 def run() -> None:
-    square = np.ones((1500, 1500))
-    peak = 2 * 1500**3 / best_of(5, np.matmul, square, square.copy()) / 1e6
+    peak, two_threads = dgemm_rate(1), dgemm_rate(2)
     results = {name: measure(name) for name in WORKLOADS}
 
     def ratios(times: dict[str, float], peer: str, suffix: str = "") -> str:
@@ -86,7 +101,7 @@ def run() -> None:
         "× scikit-learn",
         "× oneDAL",
         f"Share of dgemm ({peak / 1e3:.0f} GFLOP/s)",
-        "Two threads, ×",
+        f"Two threads, × (dgemm {two_threads / peak:.2f})",
     )
     for name, t in results.items():
         row(

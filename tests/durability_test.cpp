@@ -50,8 +50,11 @@ TEST_CASE("200 kills of a saving loop each leave a file that loads, and no pile 
   Random random(2);
   for (int kills = 0; kills < 200; ++kills) {
     const pid_t child = fork();
-    for (std::size_t i = 0; child == 0; ++i) {
-      save(states.at(i % 2), folder / "job");
+    REQUIRE(child >= 0);
+    if (child == 0) {
+      for (std::size_t i = 0;; ++i) {
+        save(states.at(i % 2), folder / "job");
+      }
     }
     std::this_thread::sleep_for(std::chrono::microseconds(random.integer(0, 8000)));
     kill(child, SIGKILL);

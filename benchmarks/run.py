@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import warnings
 
 PARTS = ("workloads", "sweep", "online", "command", "scaling", "accuracy")
 
@@ -19,6 +20,7 @@ def main() -> None:
         if pool["user_api"] == "blas"
     }
     print(f"{streampca.backend()}; scikit-learn {sklearn.__version__}; {', '.join(sorted(kernels))}")
+    warnings.filterwarnings("ignore", module="sklearn")  # it divides by zero after a first batch of one row
     for part in sys.argv[1:] or PARTS:
         if part not in PARTS:
             sys.exit(f"unknown part {part}; the parts are {', '.join(PARTS)}")

@@ -10,7 +10,11 @@ namespace {
 constexpr int refits = 3;
 
 Vector count_observed(const ConstMatrixRef& rows) {
-  return (!rows.array().isNaN()).cast<double>().colwise().sum();
+  Vector counts = Vector::Zero(rows.cols());
+  for (const auto row : rows.rowwise()) {
+    counts.array() += (!row.array().isNaN()).cast<double>();
+  }
+  return counts;
 }
 
 /// The first guess: each gap is its column's mean, with its column's variance.

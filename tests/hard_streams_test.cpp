@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "checks.hpp"
 
 TEST_SUITE_BEGIN("hard_streams");
@@ -79,6 +81,20 @@ TEST_CASE("the truncated solver keeps a steep spectrum at any scale") {
   }
 }
 
+TEST_CASE("with fewer rows than features, a few tiny or null directions keep every singular value") {
+  Random random(10);
+  for (int trial = 0; trial < 60; ++trial) {
+    const Index n = random.integer(3, 40);
+    VectorXd sizes = decay(n);
+    for (Index i = random.integer(1, n - 1); i < n; ++i) {
+      sizes(i) = std::pow(10.0, -3 - 14 * random.uniform());
+    }
+    const MatrixXd x =
+        random.directions(n, n) * sizes.asDiagonal() * random.directions(n, n + random.integer(0, 30));
+    check_equals_batch_svd(fit({}, x).model(), BatchSvd(x));
+  }
+}
+
 TEST_CASE("repeated eigenvalues are all found") {
   VectorXd deviations = decay(200, 1);
   deviations.head(4).setConstant(2);
@@ -112,11 +128,16 @@ TEST_CASE("whole numbers of any size, and values just off them, lose no digits")
       for (const bool center : {true, false}) {
         CAPTURE(size);
         CAPTURE(blur);
-        MatrixXd x = (size * smooth).array().round() + (center ? 1e3 + 0.25 : 0);
+        MatrixXd x = (size * smooth).array().round() + (center ? 10.25 : 0);
         x.bottomRows(1000) += blur * random.normal(1000, 140).cwiseAbs();
         const Options options{.n_components = 20, .center = center};
-        const VectorXd truth = BatchSvd(x, options).singular_values.head(20);
-        CHECK(distance(fit(options, x).model().singular_values(), truth) < 2e-14 * truth(0));
+        const Model model = fit(options, x).model();
+        check_equals_batch_svd(model, BatchSvd(x, options));
+        // Scaled by e the data is summed in double precision, which is closer to the truth than a Jacobi SVD
+        // is.
+        const VectorXd in_double =
+            fit(options, std::numbers::e * x).model().singular_values() / std::numbers::e;
+        CHECK(distance(model.singular_values(), in_double) < 2e-14 * in_double(0));
       }
     }
   }

@@ -27,14 +27,20 @@ void multiply(MatrixRef out, const ConstMatrixRef& a, Op op_a, const ConstMatrix
   } else if (beta != 1) {
     out *= beta;
   }
-  const auto add = [&](const auto& left) {
+  const auto add = [&](auto target, const auto& left) {
     if (op_b == Op::plain) {
-      out.noalias() += alpha * left * b;
+      target.noalias() += alpha * left * b;
     } else {
-      out.noalias() += alpha * left * b.transpose();
+      target.noalias() += alpha * left * b.transpose();
     }
   };
-  op_a == Op::plain ? add(a) : add(a.transpose());
+  if (op_a == Op::transposed) {
+    add(out, a.transpose());
+  } else if (a.rows() == 1) {  // as a vector, it needs no temporary
+    add(out.row(0), a.row(0));
+  } else {
+    add(out, a);
+  }
 }
 
 void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a,

@@ -36,6 +36,26 @@ Spectrum squared(Spectrum svd, Index count) {
   return {svd.values.head(count).cwiseAbs2(), std::move(svd.vectors)};
 }
 
+/// v = u^T rows / sigma for the first `resolved` left vectors. The others must be all that there are: what
+/// they leave of the rows gets an SVD, and its overlap with the first is below 1e-12 of the largest singular
+/// value.
+Spectrum right_from_left(const ConstMatrixRef& rows, const Spectrum& left, Index resolved) {
+  const Vector values = left.values.head(resolved);
+  Spectrum right{
+      values, product(values.cwiseSqrt().cwiseInverse().asDiagonal() * left.vectors.topRows(resolved), rows)};
+  if (const Index others = left.values.size() - resolved; others > 0) {
+    const Spectrum rest = squared(dense_svd(product(left.vectors.bottomRows(others), rows)), others);
+    const Index nonzero = (rest.values.array() > 1e-24 * values(0)).count();
+    right.values.conservativeResize(resolved + nonzero);
+    right.values.tail(nonzero) = rest.values.head(nonzero).cwiseMin(values(resolved - 1));
+    append_rows(right.vectors, rest.vectors.topRows(nonzero));
+  }
+  if (right.values.minCoeff() < orthonormal_resolution * values(0)) {
+    orthonormalize(right.vectors);
+  }
+  return right;
+}
+
 }  // namespace
 
 void orthonormalize(Matrix& rows) {
@@ -117,21 +137,8 @@ Spectrum right_spectrum(const ConstMatrixRef& rows, Index count) {
   const Matrix gram = row_gram(rows);
   Spectrum result = top_eigenpairs(gram, rank);
   const Index resolved = (result.values.array() > std::max(gram_resolution * gram.trace(), 1e-280)).count();
-  // Centred rows are dependent. If every direction that the Gram matrix cannot resolve is null, it still
-  // serves.
-  const auto rest_is_null = [&] {
-    return resolved > 0 && rank == rows.rows() &&
-           product(result.vectors.bottomRows(rank - resolved), rows).squaredNorm() <=
-               1e-24 * result.values(0);
-  };
-  if (resolved == rank || rest_is_null()) {
-    // v = u^T rows / sigma
-    result.values.conservativeResize(resolved);
-    result.vectors = product(
-        result.values.cwiseSqrt().cwiseInverse().asDiagonal() * result.vectors.topRows(resolved), rows);
-    if (result.values(resolved - 1) < orthonormal_resolution * result.values(0)) {
-      orthonormalize(result.vectors);
-    }
+  if (resolved == rank || (rank == rows.rows() && 2 * resolved >= rank)) {
+    result = right_from_left(rows, result, resolved);
   } else {
     result = squared(dense_svd(rows), rank);
   }
@@ -145,11 +152,17 @@ void complete(Spectrum& spectrum, Index count) {
     return;
   }
   spectrum.values.conservativeResizeLike(Vector::Zero(count));
-  spectrum.vectors.conservativeResize(count, Eigen::NoChange);
-  fill_random(spectrum.vectors.bottomRows(count - known), 1);
-  Matrix basis = spectrum.vectors;
-  orthonormalize(basis);
-  spectrum.vectors.bottomRows(count - known) = basis.bottomRows(count - known);
+  Matrix added(count - known, spectrum.vectors.cols());
+  fill_random(added, 1);
+  for (int round = 0; round < 2; ++round) {  // the second removes the rounding error of the first
+    multiply(added, inner_products(added, spectrum.vectors), Op::plain, spectrum.vectors, Op::plain, -1, 1);
+    orthonormalize(added);
+  }
+  const bool independent = inner_products(added, spectrum.vectors).isZero(1e-14);
+  append_rows(spectrum.vectors, added);
+  if (!independent) {  // the known vectors happened to contain a random one
+    householder_orthonormalize(spectrum.vectors);
+  }
 }
 
 Matrix pivoted_cholesky(const ConstMatrixRef& lower, Index steps) {

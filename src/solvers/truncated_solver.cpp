@@ -44,7 +44,8 @@ void TruncatedSolver::decay(double factor) {
 
 void TruncatedSolver::restore_orthogonality() {
   if (state_.kept.rows() > 0) {
-    const Matrix rotation = left_spectrum(state_.kept, state_.kept.rows()).vectors;
+    // Once all the other directions are right, so is the last, which centring often leaves empty.
+    const Matrix rotation = left_spectrum(state_.kept, std::max<Index>(state_.kept.rows() - 1, 1)).vectors;
     state_.kept = product(rotation, state_.kept);
     state_.arrears = congruent(rotation, state_.arrears);
   }

@@ -1,5 +1,7 @@
 """Two MPI ranks and two Dask workers against one."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import dask.array as da
 import numpy as np
 import streampca.dask
@@ -23,17 +25,28 @@ def dask_rates(workers: int) -> tuple[float, float]:
     with cluster, Client(cluster):
         X = da.random.default_rng(0).random((480_000, 784), chunks=(30_000, 784), dtype=np.float32).persist()
         wait(X)
-        ours = len(X) / best_of(2, streampca.dask.fit, streampca.IncrementalPCA(50), X)
+        ours = len(X) / best_of(3, streampca.dask.fit, streampca.IncrementalPCA(50), X)
         return ours, 60_000 / best_of(1, DaskMl(n_components=50).fit, X[:60_000]) if workers == 2 else np.nan
+
+
+def mpi_rate(ranks: int) -> float:
+    return float(
+        output_of("mpirun", "-n", ranks, "--bind-to", "none", BUILD / "benchmarks/bench_mpi", **LOCAL_MPI)
+    )
+
+
+def unrelated_pair_rate() -> float:
+    """What the machine allows: two whole jobs at once, which never talk."""
+    with ThreadPoolExecutor(2) as pool:
+        return 2 * min(pool.map(mpi_rate, (1, 1)))
 
 
 def run() -> None:
     table(
         "Scaling out, d = 784, k = 50", "Engine", "One, rows/s", "Two, rows/s", "Two against one", "× dask-ml"
     )
-    one, two = (
-        float(output_of("mpirun", "-n", n, BUILD / "benchmarks/bench_mpi", **LOCAL_MPI)) for n in (1, 2)
-    )
+    one, two, pair = np.max([(mpi_rate(1), mpi_rate(2), unrelated_pair_rate()) for _ in range(3)], axis=0)
+    row("Two unrelated jobs", one, pair, pair / one, "")
     row("MPI, 400,000 rows", one, two, two / one, "")
     (one, _), (two, peer) = dask_rates(1), dask_rates(2)
     row("Dask, 480,000 rows", one, two, two / one, two / peer)

@@ -2,6 +2,8 @@
 
 import numpy as np
 from common import Array, fashion_mnist
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import lfilter
 
 D = 420
 
@@ -24,73 +26,95 @@ def fashion() -> tuple[Array, int]:
     return fashion_mnist(), 50
 
 
-def fashion_by_brightness() -> tuple[Array, int]:
-    X = fashion_mnist()[:30_000]
-    return X[np.argsort(X.sum(axis=1))], 15
+def fashion_one_half_at_a_time() -> tuple[Array, int]:
+    X = fashion_mnist()[:24_000]
+    X[:12_000, 392:] = X[12_000:, :392] = 0
+    return X, 20
 
 
-def seasons() -> tuple[Array, int]:
-    return mix(1, *[(1500, slice(70 * (i % 4), 70 * (i % 4) + 70), falling(70)) for i in range(16)]), 12
+def sweeping_band() -> tuple[Array, int]:
+    rng = np.random.default_rng(21)
+    window = np.exp(-(((np.arange(D) - np.linspace(0, D, 20_000)[:, None]) / 25) ** 2))
+    return window * rng.standard_normal((20_000, D)).cumsum(axis=1) / 10, 12
 
 
-def many_short_regimes() -> tuple[Array, int]:
-    return mix(2, *[(300, slice(10 * i, 10 * i + 10), falling(10) * (1 + i % 7 / 5)) for i in range(40)]), 8
+def chirps() -> tuple[Array, int]:
+    time = np.linspace(0, 1, 22_000 + D)
+    signal = (
+        np.sin(3000 * time**2)
+        + 0.5 * np.sin(9000 * time**3)
+        + 0.3 * np.random.default_rng(22).standard_normal(len(time))
+    )
+    return sliding_window_view(signal, D).copy(), 10
 
 
-def growing_amplitude() -> tuple[Array, int]:
-    return mix(3, *[(2000, slice(25 * i, 25 * i + 120), falling(120) * 1.5**i) for i in range(10)]), 10
+def two_plants_in_turn() -> tuple[Array, int]:
+    return mix(
+        23, *[(700, slice(150 * (i % 2), 150 * (i % 2) + 150), falling(150, 0.45)) for i in range(30)]
+    ), 9
 
 
-def fading_amplitude() -> tuple[Array, int]:
-    return mix(4, *[(500 * 2**i, slice(60 * i, 60 * i + 90), falling(90) * 0.75**i) for i in range(6)]), 10
+def loud_first_rows() -> tuple[Array, int]:
+    return mix(24, (60, slice(0, 60), 14.0), (25_000, slice(100, 300), falling(200))), 12
 
 
-def random_walk() -> tuple[Array, int]:
-    return np.cumsum(mix(5, (20_000, slice(0, 300), falling(300, 0.2))), axis=0), 10
+def loud_last_rows() -> tuple[Array, int]:
+    return mix(25, (21_000, slice(0, 200), falling(200)), (90, slice(250, 330), 9 * falling(80, 0.3))), 10
 
 
-def heavy_tails() -> tuple[Array, int]:
-    X = mix(6, (25_000, slice(0, 250), falling(250, 0.4)), noise=0.1)
-    return X * np.random.default_rng(6).standard_t(2.5, (len(X), 1)), 10
+def staircase() -> tuple[Array, int]:
+    return mix(26, *[(1000, slice(0, 12 * i + 12), falling(12 * i + 12, 0.5)[::-1]) for i in range(24)]), 8
 
 
-def scattered_spikes() -> tuple[Array, int]:
-    rng = np.random.default_rng(7)
-    X = mix(7, (24_000, slice(0, 150), falling(150)), noise=0.4)
-    X[rng.choice(len(X), 30, replace=False)] += rng.uniform(3, 7, (30, 1)) * rng.standard_normal((30, D))
-    return X, 12
+def rare_words() -> tuple[Array, int]:
+    rng = np.random.default_rng(27)
+    rates = 8 * falling(D, 0.9) * rng.gamma(0.2, 5, (200, D))
+    return np.log1p(rng.poisson(np.repeat(rates, 100, axis=0))), 15
 
 
-def topics_in_turn() -> tuple[Array, int]:
-    rng = np.random.default_rng(8)
-    rates = 60 * rng.dirichlet(np.full(D, 0.05), 45)
-    return rng.poisson(rates[np.sort(rng.integers(0, 45, 20_000))]).astype(float), 14
+def cauchy_glitches() -> tuple[Array, int]:
+    X = mix(28, (20_000, slice(0, 180), falling(180)))
+    return X + 2e-4 * np.random.default_rng(28).standard_cauchy(X.shape), 10
 
 
-def sensors_come_online() -> tuple[Array, int]:
-    X = mix(9, (20_000, slice(0, 200), falling(200)))
-    return X * (np.arange(len(X))[:, None] > 40 * np.arange(D)), 10
+def repeated_rows() -> tuple[Array, int]:
+    X = mix(29, (500, slice(0, 300), falling(300, 0.5)))
+    return np.repeat(X, np.random.default_rng(29).geometric(1 / 40, len(X)), axis=0), 10
 
 
-def whisper_after_a_shout() -> tuple[Array, int]:
-    return mix(10, (1200, slice(0, 150), np.linspace(12, 8, 150)), (60_000, slice(200, 206), 2.6)), 6
+def drifting_units() -> tuple[Array, int]:
+    X = mix(30, (20_000, slice(0, 250), falling(250, 0.4)))
+    return 1e7 + X * np.exp(
+        np.linspace(0, 1, len(X))[:, None] * np.random.default_rng(30).normal(0, 1, D)
+    ), 10
 
 
-def jumping_mean() -> tuple[Array, int]:
-    X = mix(11, (18_000, slice(0, 200), falling(200)))
-    return 1e8 + X + np.repeat(0.1 * np.random.default_rng(11).standard_normal((36, D)), 500, axis=0), 10
+def clusters_in_order() -> tuple[Array, int]:
+    rng = np.random.default_rng(31)
+    centres = np.repeat(0.25 * rng.standard_normal((120, D)), rng.integers(20, 350, 120), axis=0)
+    return centres + mix(31, (len(centres), slice(0, 100), falling(100)), noise=0.3), 16
+
+
+def one_component() -> tuple[Array, int]:
+    return mix(
+        32, (3000, slice(0, 60), np.linspace(3, 2, 60)), (30_000, slice(80, 200), 1.2 * falling(120))
+    ), 1
+
+
+def slow_filter() -> tuple[Array, int]:
+    return lfilter([1], [1, -0.995], mix(33, (25_000, slice(0, 300), falling(300, 0.3))), axis=0), 10
 
 
 def plateau() -> tuple[Array, int]:
-    return mix(12, (20_000, slice(0, 80), np.linspace(1, 0.9, 80)), noise=0.1), 10
+    return mix(34, (20_000, slice(0, 80), np.linspace(1, 0.9, 80)), noise=0.1), 10
 
 
 def faint_signal() -> tuple[Array, int]:
-    return mix(13, (20_000, slice(0, 5), np.linspace(0.9, 0.5, 5)), noise=1), 5
+    return mix(35, (20_000, slice(0, 5), np.linspace(0.9, 0.5, 5)), noise=1), 5
 
 
 STREAMS = [
-    fashion, fashion_by_brightness, seasons, many_short_regimes, growing_amplitude, fading_amplitude,
-    random_walk, heavy_tails, scattered_spikes, topics_in_turn, sensors_come_online, whisper_after_a_shout,
-    jumping_mean, plateau, faint_signal,
+    fashion, fashion_one_half_at_a_time, sweeping_band, chirps, two_plants_in_turn, loud_first_rows,
+    loud_last_rows, staircase, rare_words, cauchy_glitches, repeated_rows, drifting_units, clusters_in_order,
+    one_component, slow_filter, plateau, faint_signal,
 ]  # fmt: skip

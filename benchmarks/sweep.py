@@ -61,6 +61,7 @@ def run() -> None:
     table("Other shapes, from Python", "n", "d", "k", "Batch", "× scikit-learn")
     for n, d, k, batch in SHAPES:
         row(n, d, k or "unset", batch, speedup(synthetic(n, d, seed=d), k, batch))
+    row(300, 300, "unset", "300, ill-conditioned", speedup(ill_conditioned(np.empty((300, 300))), None, 300))
 
     cases = [
         (synthetic(n, d, seed=d), k, batch)

@@ -28,8 +28,8 @@ void prepare_output(const char* caller, const OutputView& out, Index rows, Index
   }
 }
 
-template <class T>
-void store_as(const ConstMatrixRef& values, const OutputView& out, Index first) {
+template <class T, class Values>
+void store_as(const Values& values, const OutputView& out, Index first) {
   constexpr Index size = sizeof(T);
   const bool row_as_column = out.cols != values.cols();
   const Index col_step = (row_as_column ? out.row_stride : out.col_stride) / size;
@@ -38,7 +38,7 @@ void store_as(const ConstMatrixRef& values, const OutputView& out, Index first) 
   if (col_step == 1) {
     using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
     Eigen::Map<Rows, 0, Eigen::OuterStride<>>(start, values.rows(), values.cols(), row_step) =
-        values.cast<T>();
+        values.template cast<T>();
     return;
   }
   for (Index j = 0; j < values.cols(); ++j) {
@@ -48,7 +48,8 @@ void store_as(const ConstMatrixRef& values, const OutputView& out, Index first) 
   }
 }
 
-void store(const ConstMatrixRef& values, const OutputView& out, Index first) {
+template <class Values>
+void store(const Values& values, const OutputView& out, Index first) {
   out.type == ElementType::f64 ? store_as<double>(values, out, first) : store_as<float>(values, out, first);
 }
 
@@ -76,12 +77,21 @@ bool projects_in_place(const ModelData& model) {
          model.components.row(0).cwiseAbs().minCoeff() > 1e-15;
 }
 
+/// Scores are computed a component to a row: BLAS kernels are fastest along the long side of the result.
+void project(const ModelData& model, const ConstMatrixRef& rows, MatrixMap scores) {
+  if (rows.rows() == 1) {
+    multiply(MatrixMap(scores.data(), 1, scores.rows()), rows, Op::plain, model.components, Op::transposed);
+  } else {
+    multiply(scores, model.components, Op::plain, rows, Op::transposed);
+  }
+}
+
 /// False if the rows have another layout, or may hold a gap or a bad value.
 bool project_in_place(const ModelData& model, const Input& input, Index first, MatrixMap scores) {
-  const std::optional<ConstMatrixRef> rows = input.in_place(first, scores.rows());
+  const std::optional<ConstMatrixRef> rows = input.in_place(first, scores.cols());
   if (rows) {
-    multiply(scores, *rows, Op::plain, model.components, Op::transposed);
-    scores.rowwise() -= model.centre_scores;
+    project(model, *rows, scores);
+    scores.colwise() -= model.centre_scores.transpose();
   }
   return rows && (scores.array().abs() < 1e-20 * max_magnitude).all();
 }
@@ -148,18 +158,18 @@ void Model::transform_into(const MatrixView& x, const OutputView& out) const {
   Tile tile(input.rows(), model);
   for (Index first = 0; first < input.rows(); first += tile.capacity()) {
     const Index count = std::min(tile.capacity(), input.rows() - first);
-    MatrixMap scores = tile.scores(count);
+    MatrixMap scores(tile.scores(count).data(), model.n_components(), count);
     if (!may_skip_copy || !project_in_place(model, input, first, scores)) {
       if (read_scaled(input, first, model, tile.rows(count))) {
         fill_gaps(model, tile.rows(count));
       }
-      multiply(scores, tile.rows(count), Op::plain, model.components, Op::transposed);
+      project(model, tile.rows(count), scores);
     }
     for (Index i = 0; model.options.whiten && i < model.n_components(); ++i) {
       const double spread = deviation(model, i);
-      scores.col(i) *= spread > 0 ? 1 / spread : 0;
+      scores.row(i) *= spread > 0 ? 1 / spread : 0;
     }
-    store(scores, out, first);
+    store(scores.transpose(), out, first);
   }
 }
 

@@ -12,11 +12,12 @@ Workspace& spare_workspace() {
 }
 
 Index rows_per_tile(const ModelData& model) {
-  // A product first copies all the components, so a tile needs enough rows to outweigh that.
+  // A product first copies all the components, so a tile needs enough rows to outweigh that. A power of two
+  // would make each component's scores compete for the same cache lines.
   constexpr Index cache_entries = Index{1} << 15;
   constexpr Index max_entries = Index{1} << 22;
   const Index width = model.n_features() + model.n_components();
-  return std::max<Index>(std::min(std::max<Index>(cache_entries / width, 256), max_entries / width), 16);
+  return std::max<Index>(std::min(std::max<Index>(cache_entries / width, 504), max_entries / width), 16);
 }
 
 }  // namespace

@@ -113,6 +113,18 @@ def faint_signal() -> tuple[Array, int]:
     return mix(35, (20_000, slice(0, 5), np.linspace(0.9, 0.5, 5)), noise=1), 5
 
 
+def random_phases(seed: int) -> tuple[Array, int]:
+    """A steady start, then up to four phases of random length, directions, spectrum and loudness."""
+    rng = np.random.default_rng([200, seed])
+    phases = [(600, slice(0, 100), falling(100))]
+    for _ in range(rng.integers(1, 5)):
+        n, count = int(20 * 300 ** rng.random()), int(rng.integers(5, 200))
+        first = int(rng.integers(0, D - count))
+        loudness = rng.lognormal(0, 0.7) * (1000 / n) ** rng.uniform(0, 0.5)
+        phases.append((n, slice(first, first + count), loudness * falling(count, rng.uniform(0.1, 1))))
+    return mix(200 + seed, *phases, noise=10 ** rng.uniform(-2.5, -0.7)), int(rng.integers(1, 21))
+
+
 STREAMS = [
     fashion, fashion_one_half_at_a_time, sweeping_band, chirps, two_plants_in_turn, loud_first_rows,
     loud_last_rows, staircase, rare_words, cauchy_glitches, repeated_rows, drifting_units, clusters_in_order,

@@ -168,6 +168,22 @@ TEST_CASE("a burst of spikes takes its rightful places from directions that were
             fit({.n_components = 10, .solver = Solver::truncated}, x).model().components()) < 2e-4);
 }
 
+TEST_CASE("a few loud rows, first or last, leave the right components") {
+  Random random(11);
+  const MatrixXd directions = random.directions(300, 300);
+  const MatrixXd usual = random.rows(16'000, directions.topRows(150), decay(150, 0.6), 0.02);
+  const MatrixXd first = random.rows(60, directions.bottomRows(60), VectorXd::Constant(60, 11));
+  const MatrixXd last = random.rows(90, directions.bottomRows(80), 8 * decay(80, 0.3));
+  for (const MatrixXd& x : {stacked(first, usual), stacked(usual, last)}) {
+    const BatchSvd oracle(x);
+    for (Index k = 9; k <= 14; ++k) {
+      const Model model = fit({.n_components = k}, x).model();
+      CHECK(oracle.excess_residual(model.components()) < 1e-5);
+      check_honest(model, oracle);
+    }
+  }
+}
+
 TEST_CASE("the estimates hold under standardize, decay, small blocks, merges and checkpoints") {
   Random random(6);
   MatrixXd x = random.rows(6000, 100, decay(100), 0.05) * decay(100, 2).asDiagonal();

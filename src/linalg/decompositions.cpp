@@ -114,9 +114,10 @@ Spectrum top_eigenpairs(const ConstMatrixRef& lower, Index count) {
 }
 
 Spectrum left_spectrum(const ConstMatrixRef& rows, Index count, const Matrix& t) {
-  const Index rank = std::min(rows.rows(), rows.cols());
+  const Index rank = std::min({rows.rows(), rows.cols(), count + 1});
   const bool mixes = t.size() > 0;
-  Spectrum result = top_eigenpairs(mixes ? congruent(t, symmetric(row_gram(rows))) : row_gram(rows), rank);
+  Spectrum result = dense_eigenpairs(mixes ? congruent(t, symmetric(row_gram(rows))) : row_gram(rows), rank);
+  result.values = result.values.cwiseMax(0.0);
   // These vectors only choose what to keep, and any choice is a valid one, so five digits are plenty.
   constexpr double choice_resolution = 1e-11;
   if (!(result.values(std::min(count, rank) - 1) >= choice_resolution * result.values(0))) {

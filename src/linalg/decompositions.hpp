@@ -25,8 +25,8 @@ Matrix orthonormalize_lazily(Matrix& rows, Index spared);
 /// The `count` largest eigenpairs of a positive semidefinite matrix.
 Spectrum top_eigenpairs(const ConstMatrixRef& lower, Index count);
 
-/// Squared singular values and left vectors: all that there are. The first `count` are reliable.
-/// With a square T, they are those of T rows, and each vector is returned times T.
+/// The `count` largest squared singular values and their left vectors, and a rougher next pair if there is
+/// one. With a square T, they are those of T rows, and each vector is returned times T.
 Spectrum left_spectrum(const ConstMatrixRef& rows, Index count, const Matrix& t = {});
 
 /// The `count` largest squared singular values and their right vectors, orthonormal even where the value is

@@ -17,7 +17,10 @@ constexpr Index outliers = 2;
 constexpr Index all_probes = random_probes + row_probes + outliers;
 constexpr int max_passes = 6;
 /// Passes repeat while a direction gains more than this share of the k-th value from outside the last basis.
-constexpr double movement_limit = 0.1;
+constexpr double first_movement = 0.1;
+/// A second pass means that the stream has begun or changed, and no more such rows may come to finish the
+/// job.
+constexpr double final_movement = 0.01;
 /// Single precision may choose U when the weakest direction holds this share of the stack's energy.
 constexpr double float_resolution = 1e-7;
 
@@ -95,7 +98,8 @@ class Prober {
 
  private:
   [[nodiscard]] bool settled(const MergedStack& merged, const Matrix& cosines) const {
-    const double limit = movement_limit * merged.energy(request_.n_components - 1);
+    const double limit =
+        (passes_ > 1 ? final_movement : first_movement) * merged.energy(request_.n_components - 1);
     // Rounding in the strongest direction hides any movement in a far weaker one, so that gets a second pass.
     if (limit < 1e-14 * merged.energy(0)) {
       return passes_ > 1;
@@ -103,8 +107,7 @@ class Prober {
     // Once the reported directions stand clear of the best reject, only the lead over it counts: trading one
     // noise direction for another is then no progress.
     const double reject = merged.energy.minCoeff();
-    const bool clear =
-        (stack_.kept.rows() > 0 || passes_ > 2) && merged.energy(request_.n_components - 1) > 2 * reject;
+    const bool clear = stack_.kept.rows() > 0 && merged.energy(request_.n_components - 1) > 2 * reject;
     const auto lead = merged.energy.array() - (clear ? reject : 0);
     return (lead * (1 - cosines.rowwise().squaredNorm().transpose().array())).maxCoeff() <= limit;
   }
@@ -188,9 +191,10 @@ bool whole_is_cheaper(const Stack& stack, Index rank) {
   const auto m = static_cast<double>(stack.rows());
   const auto d = static_cast<double>(stack.fresh.cols());
   const auto width = static_cast<double>(rank + all_probes);
-  // Flops, with an eigendecomposition priced at 25 m^3. A stream's first block needs several passes.
-  const double passes = stack.kept.rows() == 0 ? 2.5 : 1;
-  const double whole = (m * m + 2 * static_cast<double>(rank) * m) * d + 25 * m * m * m;
+  // Flops, with all eigenpairs priced at 25 m^3 and a few at 6 m^3. A stream's first block needs every pass.
+  const double passes = stack.kept.rows() == 0 ? max_passes : 1;
+  const double whole =
+      (m * m + 2 * static_cast<double>(rank) * m) * d + (3 * width <= m ? 6 : 25) * m * m * m;
   const double probing = passes * ((4 * m + 3 * width) * width * d + 25 * width * width * width);
   return m <= 2 * width || whole <= probing;
 }

@@ -56,7 +56,20 @@ Estimate kept_pairs(Truncation state, Index count, double total) {
 Matrix fitted_arrears(const Estimate& estimate) {
   const Matrix predicted = product(estimate.tested, estimate.arrears);
   const double fit = predicted.cwiseProduct(estimate.sketched).sum() / predicted.squaredNorm();
-  return (fit > 0 ? std::min(fit, 2.0) : 0) * estimate.arrears;
+  const double scale = fit > 0 ? std::min(fit, 2.0) : 0;
+  Matrix arrears = scale * estimate.arrears;
+
+  // A late riser v has missed far more than that, which leaves a rest m Omega v in Omega E v.
+  // The least-squares m counts as far as it stands clear of three standard errors.
+  const Matrix rest = estimate.sketched - scale * predicted;
+  const auto tests = static_cast<double>(rest.rows());
+  for (Index i = 0; i < rest.cols(); ++i) {
+    const auto tested = estimate.tested.col(i);
+    const double m = rest.col(i).dot(tested) / tested.squaredNorm();
+    const double doubt = 9 * (rest.col(i) - m * tested).squaredNorm() / ((tests - 1) * tested.squaredNorm());
+    arrears(i, i) += m * m > doubt ? m - doubt / m : 0;
+  }
+  return arrears;
 }
 
 /// Takes the eigenvectors of `chooser` (in the basis V) as the first `count` directions and the others, and

@@ -14,10 +14,12 @@ test_sources = []
 foreach suite : suites
   test_sources += suite + '_test.cpp'
 endforeach
+# At -O1, g++ misreads the inner product of Eigen 5.
+quiet_eigen = eigen.version().version_compare('>=5') ? cpp.get_supported_arguments('-Wno-maybe-uninitialized') : []
 unit_tests = executable(
   'unit_tests',
   test_sources,
-  cpp_args: '-DTESTS_FOLDER="@0@"'.format(meson.current_source_dir()),
+  cpp_args: ['-DTESTS_FOLDER="@0@"'.format(meson.current_source_dir())] + quiet_eigen,
   dependencies: [checks_dep] + private_dependencies,
   # The tests' own arithmetic is light, and they compile twice as fast like this.
   override_options: ['optimization=1'],

@@ -54,9 +54,14 @@ def compare(X: Array, k: int) -> Result:
 def run() -> None:
     named = {make.__name__: compare(*make()) for make in STREAMS}
     table(
-        "Accuracy of the truncated solver", "Streams", "Gain, geometric mean", "Least gain", "Worse than scikit-learn",
-        "Most shortfall / `missed_variance`", "`component_errors` / truth",
-    )  # fmt: skip
+        "Accuracy of the truncated solver",
+        "Streams",
+        "Gain, geometric mean",
+        "Least gain",
+        "Worse than scikit-learn",
+        "Most shortfall / `missed_variance`",
+        "`component_errors` / truth",
+    )
     random = [compare(*random_phases(seed)) for seed in range(100)]
     for kind, results in (("named", list(named.values())), ("random", random)):
         gains, honesty = np.array([r.gain for r in results]), np.concatenate([r.honesty for r in results])

@@ -128,6 +128,12 @@ void Estimator::merge(const Estimator& other) {
   pending_.shrink_to(0);
 }
 
+void Estimator::dissolve_rows() {
+  summary_ = folded(false);
+  summary_.dissolve_rows();
+  pending_.shrink_to(0);
+}
+
 ModelData Estimator::model() const {
   require(count() > 0, "model: no rows have been accepted yet; call partial_fit first");
   return make_model(folded(true));

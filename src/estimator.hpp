@@ -20,6 +20,7 @@ class Estimator {
 
   void add(const MatrixView& batch, const MatrixView* weights);
   void merge(const Estimator& other);
+  void dissolve_rows();
   [[nodiscard]] ModelData model() const;
 
   void transfer(Archive& archive);

@@ -24,6 +24,11 @@ void IncrementalPCA::partial_fit(const MatrixView& batch, const MatrixView& weig
 void IncrementalPCA::merge(const IncrementalPCA& other) { estimator_->merge(*other.estimator_); }
 
 Model IncrementalPCA::model() const { return detail::Access::wrap(estimator_->model()); }
+IncrementalPCA IncrementalPCA::without_raw_rows() const {
+  IncrementalPCA copy = *this;
+  copy.estimator_->dissolve_rows();
+  return copy;
+}
 std::int64_t IncrementalPCA::n_samples_seen() const { return estimator_->count(); }
 Index IncrementalPCA::n_features() const { return estimator_->n_features(); }
 const Options& IncrementalPCA::options() const { return estimator_->options(); }

@@ -3,6 +3,7 @@ sources = files(
   'checkpoint/atomic_file.cpp',
   'checkpoint/checkpoint.cpp',
   'checkpoint/envelope.cpp',
+  'checkpoint/feature_names.cpp',
   'estimator.cpp',
   'imputer.cpp',
   'incremental_pca.cpp',
@@ -86,7 +87,7 @@ library_settings = {
   'cpp_args': private_args,
   'gnu_symbol_visibility': 'inlineshidden',
   'override_options': required_options,
-  'dependencies': [eigen] + private_dependencies + blas,
+  'dependencies': [eigen, json] + private_dependencies + blas,
 }
 if for_python
   streampca = static_library('streampca', sources, backend, pic: true, kwargs: library_settings)

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <streampca/build_info.hpp>
+#include <streampca/option_list.hpp>
 
 #include "message.hpp"
 
@@ -16,12 +17,7 @@ std::string text(const std::optional<T>& value) {
   return value ? detail::message(*value) : "unset";
 }
 std::string text(bool value) { return value ? "true" : "false"; }
-std::string text(Solver value) {
-  return std::array{"automatic", "exact", "truncated"}.at(static_cast<unsigned>(value));
-}
-std::string text(Missing value) {
-  return std::array{"reject", "skip_row", "impute"}.at(static_cast<unsigned>(value));
-}
+std::string text(Choice auto value) { return name_of(value); }
 
 }  // namespace
 
@@ -29,21 +25,11 @@ std::string version() { return STREAMPCA_VERSION; }
 
 std::string describe_difference(const Options& a, const Options& b) {
   std::string result;
-  const auto compare = [&](const char* name, auto field) {
+  for_each_option([&](const char* name, auto field, const char* /*help*/) {
     if (result.empty() && a.*field != b.*field) {
       result = detail::message(name, ": ", text(a.*field), " and ", text(b.*field));
     }
-  };
-  compare("n_components", &Options::n_components);
-  compare("variance_fraction", &Options::variance_fraction);
-  compare("center", &Options::center);
-  compare("standardize", &Options::standardize);
-  compare("whiten", &Options::whiten);
-  compare("solver", &Options::solver);
-  compare("half_life", &Options::half_life);
-  compare("missing", &Options::missing);
-  compare("extra_components", &Options::extra_components);
-  compare("block_rows", &Options::block_rows);
+  });
   return result;
 }
 

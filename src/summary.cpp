@@ -81,6 +81,12 @@ void Summary::merge(Summary other, Workspace& workspace) {
       solver_);
 }
 
+void Summary::dissolve_rows() {
+  if (auto* exact = std::get_if<ExactSolver>(&solver_)) {
+    exact->dissolve_rows();
+  }
+}
+
 double Summary::total() const { return describe_update(nullptr, true).total(); }
 
 Readout Summary::take_readout(Index count) {

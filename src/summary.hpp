@@ -37,6 +37,9 @@ class Summary {
   /// As if the other's rows followed.
   void merge(Summary other, Workspace& workspace);
 
+  /// Leaves no row that can be read back.
+  void dissolve_rows();
+
   /// The strongest `count` pairs. It uses up the solver; the moments stay.
   [[nodiscard]] Readout take_readout(Index count);
   /// The trace of the scaled scatter matrix.

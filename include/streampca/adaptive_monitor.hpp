@@ -56,6 +56,9 @@ class STREAMPCA_API AdaptiveMonitor {
   /// Forgets the model and warms up again: for a change that is meant, such as a new set point.
   void relearn();
 
+  /// A copy that holds no raw row; see IncrementalPCA::without_raw_rows.
+  [[nodiscard]] AdaptiveMonitor without_raw_rows() const;
+
   [[nodiscard]] bool warming_up() const;
   /// The current model and limits, and the contributions under them. Throws during the warm-up.
   [[nodiscard]] const Monitor& monitor() const;

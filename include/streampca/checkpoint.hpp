@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <map>
 #include <string>
+#include <vector>
 
 #include <streampca/adaptive_monitor.hpp>
 #include <streampca/incremental_pca.hpp>
@@ -15,6 +16,10 @@ namespace streampca {
 
 /// The caller's notes, such as a position in the input, saved atomically with the object.
 using Metadata = std::map<std::string, std::string>;
+
+/// The features' names, where Python and the command keep them too. Empty if there are none.
+STREAMPCA_API std::vector<std::string> feature_names(const Metadata& metadata);
+STREAMPCA_API void set_feature_names(Metadata& metadata, const std::vector<std::string>& names);
 
 struct Checkpoint {
   IncrementalPCA pca;

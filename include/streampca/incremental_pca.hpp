@@ -49,6 +49,10 @@ class STREAMPCA_API IncrementalPCA {
   /// Computes a snapshot of all the rows so far. Throws before the first row.
   [[nodiscard]] Model model() const;
 
+  /// A copy that holds no raw row, to save and share. It has the same model and can learn and merge, but its
+  /// blocks close at other rows from here on, so later results differ in their last bits.
+  [[nodiscard]] IncrementalPCA without_raw_rows() const;
+
   /// Accepted rows: skipped and zero-weight rows do not count.
   [[nodiscard]] std::int64_t n_samples_seen() const;
   /// 0 before the first row.

@@ -7,4 +7,5 @@
 #include <streampca/incremental_pca.hpp>
 #include <streampca/model.hpp>
 #include <streampca/monitor.hpp>
+#include <streampca/option_list.hpp>
 #include <streampca/options.hpp>

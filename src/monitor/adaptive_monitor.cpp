@@ -68,6 +68,11 @@ class AdaptiveState {
     *this = AdaptiveState(options, adaptive_);
   }
 
+  void dissolve_rows() {
+    learner_ = learner_.without_raw_rows();
+    freezes_.forget_readings();
+  }
+
   void transfer(Archive& archive) {
     MonitorOptions& limits = adaptive_.monitor;
     archive.fields(adaptive_.warmup, adaptive_.refresh, adaptive_.hold_off, adaptive_.stuck_after,
@@ -197,6 +202,11 @@ AdaptiveMonitor::~AdaptiveMonitor() = default;
 
 Step AdaptiveMonitor::step(const MatrixView& row) { return state_->step(row); }
 void AdaptiveMonitor::relearn() { state_->relearn(); }
+AdaptiveMonitor AdaptiveMonitor::without_raw_rows() const {
+  AdaptiveMonitor copy = *this;
+  copy.state_->dissolve_rows();
+  return copy;
+}
 bool AdaptiveMonitor::warming_up() const { return !state_->monitor(); }
 const IncrementalPCA& AdaptiveMonitor::estimator() const { return state_->learner(); }
 

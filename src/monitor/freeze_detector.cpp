@@ -46,6 +46,11 @@ std::optional<Index> FreezeDetector::stuck_for(Index rows) const {
   return longest;
 }
 
+void FreezeDetector::forget_readings() {
+  last_ = (run_.array() > 1).select(last_, 0.0);
+  run_ = (run_.array() > 1).select(run_, 0.0);
+}
+
 void FreezeDetector::transfer(Archive& archive, Index n_features) {
   for (Vector* field : {&last_, &run_, &readings_, &changes_}) {
     archive.field(*field, n_features);

@@ -23,6 +23,9 @@ class FreezeDetector {
   /// The sensor that has repeated its value longest, if that is at least `rows` rows.
   [[nodiscard]] std::optional<Index> stuck_for(Index rows) const;
 
+  /// Drops the last row, but for the values of sensors that are repeating themselves.
+  void forget_readings();
+
   void transfer(Archive& archive, Index n_features);
 
  private:

@@ -86,6 +86,12 @@ void ExactSolver::merge(const ExactSolver& other, const Vector& between, const U
   absorb(rows, update);
 }
 
+void ExactSolver::dissolve_rows() {
+  if (held_.rows() > 0) {
+    held_ = product(left_spectrum(held_, held_.rows()).vectors, held_);
+  }
+}
+
 Matrix ExactSolver::factor() const {
   Matrix rows = held_;
   if (triangle_.size() > 0) {

@@ -21,6 +21,9 @@ class ExactSolver {
   void absorb(const MatrixRef& z, const Update& update);
   void merge(const ExactSolver& other, const Vector& between, const Update& update);
 
+  /// Replaces the held rows by Sigma V^T, which has their scatter and nothing else of them.
+  void dissolve_rows();
+
   /// Rows F with F^T F = scatter, and the reverse.
   [[nodiscard]] Matrix factor() const;
   void set_factor(Matrix rows);

@@ -78,6 +78,8 @@ class STREAMPCA_API Model {
   [[nodiscard]] Model truncated(Index n_components) const;
   /// The same model with signs that continue `previous`.
   [[nodiscard]] Model aligned_to(const Model& previous) const;
+  /// The same model with scores of unit variance, or without.
+  [[nodiscard]] Model with_whitening(bool whiten) const;
 
   /// n x k scores.
   template <class In>

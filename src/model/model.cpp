@@ -78,4 +78,13 @@ Model Model::aligned_to(const Model& previous) const {
   return Access::wrap(std::move(data));
 }
 
+Model Model::with_whitening(bool whiten) const {
+  if (options().whiten == whiten) {
+    return *this;
+  }
+  ModelData data = Access::data(*this);
+  data.options.whiten = whiten;
+  return Access::wrap(std::move(data));
+}
+
 }  // namespace streampca

@@ -45,12 +45,27 @@ void Estimator::start(const Plan& plan) {
 }
 
 void Estimator::add(const MatrixView& batch, const MatrixView* weights) {
-  if (n_features() > 0) {
+  const bool observed = batch.before_read != nullptr;
+  const auto last_call = [&] { observed ? batch.before_read(batch.observer, batch.rows) : void(); };
+  if (n_features() > 0 && observed && pending_.size() + batch.rows >= plan_.block_rows) {
+    Estimator next(*this);
+    next.add_rows(batch, weights);
+    last_call();
+    *this = std::move(next);
+  } else if (n_features() > 0) {
+    const Index before = pending_.size();
     add_rows(batch, weights);
+    if (observed) {
+      const Index after = pending_.size();
+      pending_.shrink_to(before);
+      last_call();
+      pending_.shrink_to(after);
+    }
   } else if (batch.rows != 0) {
     Estimator started(options_);
     started.start(make_plan(options_, first_width(batch, options_)));
     started.add_rows(batch, weights);
+    last_call();
     *this = std::move(started);
   }
 }

@@ -2,171 +2,197 @@
 #include <optional>
 
 #include "binding.hpp"
+#include "guarded.hpp"
+#include "options.hpp"
+#include "rows.hpp"
+#include "storage.hpp"
 
 namespace streampca::python {
 namespace {
 
-/// An estimator and its latest snapshot, which is computed on first use after an update.
+/// All that an IncrementalPCA has learned. With neither a learner nor a model it is unfitted.
 struct Fit {
-  IncrementalPCA pca;
+  std::optional<IncrementalPCA> learner = std::nullopt;
+  /// The learner's snapshot, computed on first use after an update. Without a learner it is frozen.
   std::optional<Model> model = std::nullopt;
-  bool updating = false;
+  py::tuple names = py::tuple();
 
-  const Model& snapshot() { return model ? *model : model.emplace(pca.model()); }
+  /// Until rows have fixed the width, the options may still change.
+  static Fit of(IncrementalPCA pca, const py::tuple& names) {
+    return pca.n_features() > 0 ? Fit{std::move(pca), std::nullopt, names} : Fit{};
+  }
 
-  /// While Python code can run, the update is made on a copy, so a signal handler may still save a whole
-  /// state.
-  template <class Change>
-  void update(bool calls_python, Change change) {
-    if (updating) {
-      throw InvalidInput("the estimator cannot be changed from within its own update");
+  [[nodiscard]] bool frozen() const { return model && !learner; }
+  [[nodiscard]] Index n_features() const {
+    return frozen() ? model->n_features() : (learner ? learner->n_features() : 0);
+  }
+  [[nodiscard]] std::int64_t n_samples_seen() const {
+    return frozen() ? model->n_samples_seen() : (learner ? learner->n_samples_seen() : 0);
+  }
+
+  const Model& snapshot(bool whiten) {
+    if (!model) {
+      model = without_gil([&] { return learner->model(); });
     }
-    if (calls_python) {
-      IncrementalPCA next = pca;
-      updating = true;
-      const std::unique_ptr<bool, void (*)(bool*)> done(&updating, [](bool* flag) { *flag = false; });
-      change(next);
-      pca = std::move(next);
-    } else {
-      change(pca);
+    model = model->with_whitening(whiten);
+    return *model;
+  }
+
+  /// Whitening only scales the scores, so it alone may differ from the options that the stream began with.
+  void require_learning(Options options) const {
+    if (frozen()) {
+      throw InvalidInput("this model is frozen and cannot learn; resume from a full checkpoint");
     }
-    model.reset();
+    options.whiten = learner && learner->options().whiten;
+    if (learner && learner->options() != options) {
+      throw InvalidInput("an option changed mid-stream (" + describe_difference(learner->options(), options) +
+                         "); set it back, or call fit");
+    }
+  }
+
+  [[nodiscard]] IncrementalPCA copy_of_learner(const Options& options) const {
+    require_learning(options);
+    return without_gil([&] { return learner ? *learner : IncrementalPCA(options); });
   }
 };
 
 using Estimator = Guarded<Fit>;
-using Mapping = void (Model::*)(const MatrixView&, const OutputView&) const;
 
-template <class T>
-py::array apply_as(const Model& model, Mapping mapping, const Rows& rows, Index width) {
-  py::array_t<T> out({rows.view().rows, width});
-  const OutputView view = OutputView::row_major(out.mutable_data(), rows.view().rows, width);
-  {
-    const py::gil_scoped_release release;
-    (model.*mapping)(rows.view(), view);
-  }
-  return out;
-}
+std::unique_ptr<Estimator> wrap(Fit fit) { return std::make_unique<Estimator>(std::move(fit)); }
 
-auto mapper(Mapping mapping, Index (Model::*width)() const) {
-  return [=](const Model& model, py::object source, bool single) {
-    const Rows rows(std::move(source));
-    const Index columns = width != nullptr ? (model.*width)() : 1;
-    return single ? apply_as<float>(model, mapping, rows, columns)
-                  : apply_as<double>(model, mapping, rows, columns);
-  };
-}
-
-auto array_reader(Model::Array which) {
-  return [which](const py::object& self) {
-    const std::span<const double> values = self.cast<const Model&>().array(which);
-    py::array_t<double> array(std::ssize(values), values.data(), self);
-    array.attr("flags").attr("writeable") = false;
-    return array;
-  };
-}
-
-void bind_model(py::module_& module) {
-  using Array = Model::Array;
-  py::class_<Model>(module, "Model")
-      .def_property_readonly("n_components", &Model::n_components)
-      .def_property_readonly("n_features", &Model::n_features)
-      .def_property_readonly("n_samples_seen", &Model::n_samples_seen)
-      .def_property_readonly("options", [](const Model& model) { return model.options(); })
-      .def_property_readonly("total_variance", &Model::total_variance)
-      .def_property_readonly("noise_variance", &Model::noise_variance)
-      .def_property_readonly("is_exact", &Model::is_exact)
-      .def_property_readonly("missed_variance", &Model::missed_variance)
-      .def_property_readonly("components", array_reader(Array::components))
-      .def_property_readonly("singular_values", array_reader(Array::singular_values))
-      .def_property_readonly("explained_variance", array_reader(Array::explained_variance))
-      .def_property_readonly("explained_variance_ratio", array_reader(Array::explained_variance_ratio))
-      .def_property_readonly("mean", array_reader(Array::mean))
-      .def_property_readonly("variance", array_reader(Array::variance))
-      .def_property_readonly("scale", array_reader(Array::scale))
-      .def_property_readonly("component_errors", array_reader(Array::component_errors))
-      .def_property_readonly("training_errors", array_reader(Array::training_errors))
-      .def("transform", mapper(&Model::transform_into, &Model::n_components))
-      .def("inverse_transform", mapper(&Model::inverse_transform_into, &Model::n_features))
-      .def("reconstruction_error", mapper(&Model::reconstruction_error_into, nullptr))
-      .def("score_samples", mapper(&Model::score_samples_into, nullptr))
-      .def("truncated", &Model::truncated)
-      .def("aligned_to", &Model::aligned_to)
-      .def(
-          "save",
-          [](const Model& model, const std::filesystem::path& path, const Metadata& notes) {
-            save(model, path, notes);
-          },
-          py::call_guard<py::gil_scoped_release>())
-      .def(py::pickle([](const Model& model) { return py::bytes(to_bytes(model)); },
-                      [](const py::bytes& bytes) {
-                        std::istringstream in(bytes);
-                        return load_model(in);
-                      }));
-
-  module.def("load_model", [](const std::filesystem::path& path) {
-    Metadata metadata;
-    const Model model = Guarded(path).with([&](const auto& file) { return load_model(file, &metadata); });
-    return py::make_tuple(model, to_dict(metadata));
-  });
-}
-
-void partial_fit(Estimator& self, py::object source, const py::object& weights, py::object progress) {
+void partial_fit(Estimator& self, const py::handle& keywords, py::object source, const py::tuple& names,
+                 const py::object& weights, py::object progress) {
+  const Options options = read_options(keywords);
   const Rows rows(std::move(source), std::move(progress));
   std::optional<Rows> row_weights;
   if (!weights.is_none()) {
     row_weights.emplace(weights);
   }
-  self.with([&](Fit& fit) {
-    fit.update(rows.calls_python(), [&](IncrementalPCA& pca) {
+  const auto add_to = [&](IncrementalPCA& pca) {
+    without_gil([&] {
       row_weights ? pca.partial_fit(rows.view(), row_weights->view()) : pca.partial_fit(rows.view());
     });
+  };
+  self.change([&](Fit& fit) {
+    fit.require_learning(options);
+    require_same_names(fit.names, names);
+    if (fit.learner) {
+      add_to(*fit.learner);
+      fit.model.reset();
+    } else {
+      IncrementalPCA first(options);
+      add_to(first);
+      fit = Fit::of(std::move(first), names);
+    }
   });
 }
 
-void merge(Estimator& self, Estimator& other) {
+void merge(Estimator& self, const py::handle& keywords, Estimator& other, const py::handle& other_keywords) {
+  const Options options = read_options(keywords);
+  const Options other_options = read_options(other_keywords);
   // A copy, so that two locks are never held at once.
-  const IncrementalPCA shard = other.with([](const Fit& fit) { return fit.pca; });
-  self.with([&](Fit& fit) { fit.update(false, [&](IncrementalPCA& pca) { pca.merge(shard); }); });
+  const std::pair<IncrementalPCA, py::tuple> shard =
+      other.read([&](const Fit& fit) { return std::pair(fit.copy_of_learner(other_options), fit.names); });
+  self.change([&](Fit& fit) {
+    require_same_names(fit.names, shard.second);
+    IncrementalPCA merged = fit.copy_of_learner(options);
+    without_gil([&] { merged.merge(shard.first); });
+    check_signals();
+    fit = Fit::of(std::move(merged), fit.names.empty() ? shard.second : fit.names);
+  });
+}
+
+/// Moves all that `other` has learned to `self`.
+void take(Estimator& self, Estimator& other) {
+  Fit taken = other.change([](Fit& fit) { return std::exchange(fit, Fit{}); });
+  self.change([&](Fit& fit) {
+    check_signals();
+    std::swap(fit, taken);
+  });
+}
+
+/// (model, names), or None before the first accepted row.
+py::object snapshot(Estimator& self, bool whiten) {
+  return self.read([&](Fit& fit) -> py::object {
+    if (fit.n_samples_seen() == 0) {
+      return py::none();
+    }
+    return py::make_tuple(Model(fit.snapshot(whiten)), fit.names);
+  });
+}
+
+void save_file(Estimator& self, const py::handle& keywords, const std::filesystem::path& path,
+               const Metadata& notes) {
+  const Options options = read_options(keywords);
+  self.read([&](Fit& fit) {
+    if (fit.frozen()) {
+      save_named(fit.snapshot(options.whiten), path, notes, fit.names);
+    } else if (fit.learner) {
+      fit.require_learning(options);
+      if (fit.learner->options().whiten != options.whiten) {
+        throw InvalidInput("save: whiten has changed since the first rows; set it back, or use save_model");
+      }
+      save_named(*fit.learner, path, notes, fit.names);
+    } else {
+      save_named(IncrementalPCA(options), path, notes, fit.names);
+    }
+  });
+}
+
+/// (content, names), where the content is a checkpoint's bytes, a frozen Model or None.
+py::object get_state(Estimator& self, bool raw_rows) {
+  return self.read([&](const Fit& fit) {
+    py::object content = py::none();
+    if (fit.frozen()) {
+      content = py::cast(Model(*fit.model));
+    } else if (fit.learner && raw_rows) {
+      content = to_bytes(*fit.learner);
+    } else if (fit.learner) {
+      content = to_bytes(without_gil([&] { return fit.learner->without_raw_rows(); }));
+    }
+    return py::make_tuple(content, fit.names);
+  });
+}
+
+std::unique_ptr<Estimator> from_content(const py::object& content, const py::tuple& names) {
+  if (py::isinstance<py::bytes>(content)) {
+    return wrap(Fit::of(from_bytes(content, [](std::istream& in) { return load(in).pca; }), names));
+  }
+  return wrap({std::nullopt, content.cast<std::optional<Model>>(), names});
 }
 
 template <class Getter>
 auto reader(Getter getter) {
-  return [getter](Estimator& self) { return self.with([&](const Fit& fit) { return (fit.pca.*getter)(); }); };
-}
-
-std::unique_ptr<Estimator> wrap(IncrementalPCA pca) {
-  return std::make_unique<Estimator>(Fit{std::move(pca)});
+  return [getter](Estimator& self) { return self.read(getter); };
 }
 
 }  // namespace
 
 void bind_estimator(py::module_& module) {
-  bind_model(module);
   py::class_<Estimator>(module, "Estimator")
-      .def(py::init([](const Options& options) { return wrap(IncrementalPCA(options)); }))
+      .def(py::init(&from_content), py::arg("content") = py::none(), py::arg("names") = py::tuple())
       .def("partial_fit", partial_fit)
       .def("merge", merge)
-      .def("model", [](Estimator& self) { return self.with([](Fit& fit) { return fit.snapshot(); }); })
-      .def_property_readonly("n_samples_seen", reader(&IncrementalPCA::n_samples_seen))
-      .def_property_readonly("n_features", reader(&IncrementalPCA::n_features))
-      .def_property_readonly("options", reader(&IncrementalPCA::options))
-      .def("save",
-           [](Estimator& self, const std::filesystem::path& path, const Metadata& metadata) {
-             self.with([&](const Fit& fit) { save(fit.pca, path, metadata); });
-           })
+      .def("take", take)
+      .def("snapshot", snapshot)
+      .def_property_readonly("n_samples_seen", reader([](const Fit& fit) { return fit.n_samples_seen(); }))
+      .def_property_readonly("features",
+                             reader([](const Fit& fit) { return std::pair(fit.n_features(), fit.names); }))
+      .def("rename",
+           [](Estimator& self, const py::tuple& names) { self.change([&](Fit& fit) { fit.names = names; }); })
+      .def("save", save_file)
+      .def("state_with_raw_rows", [](Estimator& self) { return get_state(self, true); })
+      .def("__deepcopy__", [](Estimator& self, const py::handle& /*memo*/) { return wrap(self.copy()); })
+      .def("__reduce__", reduce)
       .def(py::pickle(
-          [](Estimator& self) {
-            return py::bytes(self.with([](const Fit& fit) { return to_bytes(fit.pca); }));
-          },
-          [](const py::bytes& bytes) {
-            std::istringstream in(bytes);
-            return wrap(load(in).pca);
-          }));
+          [](Estimator& self) { return get_state(self, false); },
+          [](const py::object& state) { return std::apply(from_content, content_and_names(state)); }));
 
   module.def("load", [](const std::filesystem::path& path) {
-    Checkpoint checkpoint = Guarded(path).with([](const auto& file) { return load(file); });
-    return py::make_tuple(wrap(std::move(checkpoint.pca)), to_dict(checkpoint.metadata));
+    Checkpoint checkpoint = without_gil([&] { return load(path); });
+    const py::dict keywords = to_keywords(checkpoint.pca.options());
+    return py::make_tuple(wrap(Fit::of(std::move(checkpoint.pca), names_in(checkpoint.metadata))), keywords,
+                          to_dict(checkpoint.metadata));
   });
 }
 

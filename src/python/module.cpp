@@ -1,4 +1,7 @@
+#include <streampca/build_info.hpp>
+
 #include "binding.hpp"
+#include "interpreter.hpp"
 
 namespace streampca::python {
 namespace {
@@ -18,42 +21,13 @@ void bind_errors(py::module_& module) {
   });
 }
 
-void bind_options(py::module_& module) {
-  py::enum_<Solver>(module, "Solver")
-      .value("automatic", Solver::automatic)
-      .value("exact", Solver::exact)
-      .value("truncated", Solver::truncated);
-  py::enum_<Missing>(module, "Missing")
-      .value("reject", Missing::reject)
-      .value("skip_row", Missing::skip_row)
-      .value("impute", Missing::impute);
-  py::enum_<SpeMethod>(module, "SpeMethod")
-      .value("three_moment", SpeMethod::three_moment)
-      .value("jackson_mudholkar", SpeMethod::jackson_mudholkar);
-
-  py::class_<Options>(module, "Options")
-      .def(py::init())
-      .def_readwrite("n_components", &Options::n_components)
-      .def_readwrite("variance_fraction", &Options::variance_fraction)
-      .def_readwrite("center", &Options::center)
-      .def_readwrite("standardize", &Options::standardize)
-      .def_readwrite("whiten", &Options::whiten)
-      .def_readwrite("solver", &Options::solver)
-      .def_readwrite("half_life", &Options::half_life)
-      .def_readwrite("missing", &Options::missing)
-      .def_readwrite("extra_components", &Options::extra_components)
-      .def_readwrite("block_rows", &Options::block_rows);
-  py::class_<MonitorOptions>(module, "MonitorOptions")
-      .def(py::init<double, SpeMethod, Index, std::optional<double>, std::optional<double>>());
-  module.def("describe_difference", describe_difference);
-}
-
 }  // namespace
 }  // namespace streampca::python
 
 PYBIND11_MODULE(_core, module) {
+  streampca::python::watch_process();
   streampca::python::bind_errors(module);
-  streampca::python::bind_options(module);
+  streampca::python::bind_model(module);
   streampca::python::bind_estimator(module);
   streampca::python::bind_monitors(module);
   module.def("version", streampca::version);

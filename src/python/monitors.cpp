@@ -1,12 +1,35 @@
+#include <pybind11/numpy.h>
+
 #include <memory>
 
 #include "binding.hpp"
+#include "guarded.hpp"
+#include "options.hpp"
+#include "rows.hpp"
+#include "storage.hpp"
 
 namespace streampca::python {
 namespace {
 
-using Frozen = Guarded<Monitor>;
-using Adaptive = Guarded<AdaptiveMonitor>;
+template <class T>
+struct Named {
+  T monitor;
+  py::tuple names;
+};
+
+using Frozen = Guarded<Named<Monitor>>;
+using Adaptive = Guarded<Named<AdaptiveMonitor>>;
+
+template <class T>
+auto wrap(T monitor, const py::tuple& names) {
+  return std::make_unique<Guarded<Named<T>>>(Named<T>{std::move(monitor), names});
+}
+
+/// A named tuple, made without running Python code, in which a signal handler could raise.
+py::object named_tuple(const py::type& type, const py::tuple& values) {
+  static const py::handle make = py::object(py::type::of(values).attr("__new__")).release();
+  return make(type, values);
+}
 
 template <class T>
 py::array_t<T> column(const std::vector<Check>& checks, T Check::* field) {
@@ -15,83 +38,163 @@ py::array_t<T> column(const std::vector<Check>& checks, T Check::* field) {
   return values;
 }
 
-py::tuple check(Frozen& self, py::object source) {
-  const Rows rows(std::move(source));
-  std::vector<Check> checks(static_cast<std::size_t>(rows.view().rows));
-  self.with([&](Monitor& monitor) { monitor.check_into(rows.view(), checks); });
-  return py::make_tuple(column(checks, &Check::t2), column(checks, &Check::spe),
-                        column(checks, &Check::t2_limit), column(checks, &Check::spe_limit),
-                        column(checks, &Check::alarm));
+/// Runs `work` on a copy, which is cheap, and keeps the copy unless the call fails or is interrupted.
+template <class Work>
+py::object change_aside(Frozen& self, const py::tuple& names, Work work) {
+  return self.change([&](Named<Monitor>& state) {
+    require_same_names(state.names, names);
+    Monitor next = state.monitor;
+    py::object result = work(next);
+    check_signals();
+    state.monitor = std::move(next);
+    return result;
+  });
 }
 
-py::tuple contributions(Frozen& self, py::object source) {
+py::object check(Frozen& self, py::object source, const py::tuple& names, const py::type& result_type) {
   const Rows rows(std::move(source));
-  const Contributions parts =
-      self.with([&](const Monitor& monitor) { return monitor.contributions(rows.view()); });
+  std::vector<Check> checks(static_cast<std::size_t>(rows.view().rows));
+  return change_aside(self, names, [&](Monitor& monitor) {
+    without_gil([&] { monitor.check_into(rows.view(), checks); });
+    return named_tuple(result_type,
+                       py::make_tuple(column(checks, &Check::t2), column(checks, &Check::spe),
+                                      column(checks, &Check::t2_limit), column(checks, &Check::spe_limit),
+                                      column(checks, &Check::alarm)));
+  });
+}
+
+void calibrate(Frozen& self, py::object source, const py::tuple& names) {
+  const Rows rows(std::move(source));
+  change_aside(self, names, [&](Monitor& monitor) {
+    without_gil([&] { monitor.calibrate(rows.view()); });
+    return py::none();
+  });
+}
+
+py::tuple contributions(Frozen& self, py::object source, const py::tuple& names) {
+  const Rows rows(std::move(source));
+  const Named<Monitor> state = self.copy();
+  require_same_names(state.names, names);
+  const Contributions parts = without_gil([&] { return state.monitor.contributions(rows.view()); });
   const auto array = [](const std::vector<double>& values) {
     return py::array(std::ssize(values), values.data());
   };
   return py::make_tuple(array(parts.t2), array(parts.spe), array(parts.combined));
 }
 
-py::tuple step(Adaptive& self, py::object source) {
+py::object step(Adaptive& self, py::object source, const py::tuple& names, const py::type& result_type) {
   const Rows rows(std::move(source));
-  const Step result = self.with([&](AdaptiveMonitor& monitor) { return monitor.step(rows.view()); });
-  return py::make_tuple(result.t2, result.spe, result.t2_limit, result.spe_limit, result.alarm,
-                        result.warming_up, result.learned, result.stuck_sensor);
+  const Step result = self.change([&](Named<AdaptiveMonitor>& state) {
+    require_same_names(state.names, names);
+    const Step found = without_gil([&] { return state.monitor.step(rows.view()); });
+    if (state.names.empty()) {
+      state.names = names;
+    }
+    return found;
+  });
+  return named_tuple(result_type,
+                     py::make_tuple(result.t2, result.spe, result.t2_limit, result.spe_limit, result.alarm,
+                                    result.warming_up, result.learned, result.stuck_sensor));
+}
+
+void relearn(Adaptive& self) {
+  self.change([](Named<AdaptiveMonitor>& state) {
+    state.monitor.relearn();
+    state.names = py::tuple();
+  });
+}
+
+py::object get_state(Adaptive& self) {
+  return self.read([](const Named<AdaptiveMonitor>& state) {
+    return py::make_tuple(to_bytes(without_gil([&] { return state.monitor.without_raw_rows(); })),
+                          state.names);
+  });
+}
+
+std::unique_ptr<Adaptive> from_state(const py::object& state) {
+  const auto [content, names] = content_and_names(state);
+  return wrap(from_bytes(content, [](std::istream& in) { return load_monitor(in).monitor; }), names);
 }
 
 template <class T, class Result>
 auto reader(Result (T::*getter)() const) {
-  return
-      [getter](Guarded<T>& self) { return self.with([&](const T& object) { return (object.*getter)(); }); };
+  return [getter](Guarded<Named<T>>& self) {
+    return self.read([&](const Named<T>& state) { return (state.monitor.*getter)(); });
+  };
+}
+
+/// A class with what both kinds of monitor have.
+template <class T>
+auto monitor_class(py::module_& module, const char* name) {
+  using Self = Guarded<Named<T>>;
+  py::class_<Self> type(module, name);
+  type.def_property(
+          "names", [](Self& self) { return self.read([](const Named<T>& state) { return state.names; }); },
+          [](Self& self, const py::tuple& names) {
+            self.change([&](Named<T>& state) { state.names = names; });
+          })
+      .def("__deepcopy__",
+           [](Self& self, const py::handle& /*memo*/) { return std::make_unique<Self>(self.copy()); });
+  return type;
+}
+
+MonitorOptions monitor_options(double confidence, const py::handle& spe_method, Index consecutive,
+                               std::optional<double> t2_limit, std::optional<double> spe_limit) {
+  constexpr std::array methods{"three_moment", "jackson_mudholkar"};
+  const auto method = static_cast<SpeMethod>(find_choice("spe_method", spe_method, methods));
+  return {confidence, method, consecutive, t2_limit, spe_limit};
+}
+
+void bind_frozen(py::module_& module) {
+  monitor_class<Monitor>(module, "Monitor")
+      .def(py::init([](const Model& model, const py::tuple& names, const MonitorOptions& options) {
+        return wrap(without_gil([&] { return Monitor(model, options); }), names);
+      }))
+      .def("check", check)
+      .def("contributions", contributions)
+      .def("calibrate", calibrate)
+      .def_property_readonly("t2_limit", reader(&Monitor::t2_limit))
+      .def_property_readonly("spe_limit", reader(&Monitor::spe_limit))
+      .def_property_readonly("model", reader(&Monitor::model))
+      .def("__reduce__", [](const Frozen& /*self*/) {
+        throw py::type_error("a Monitor cannot be pickled; pickle its model and its limits");
+      });
+}
+
+void bind_adaptive(py::module_& module) {
+  monitor_class<AdaptiveMonitor>(module, "AdaptiveMonitor")
+      .def(py::init([](const py::handle& keywords, Index warmup, Index refresh, Index hold_off,
+                       std::optional<Index> stuck_after, const MonitorOptions& limits) {
+        return wrap(AdaptiveMonitor(read_options(keywords), {warmup, refresh, hold_off, stuck_after, limits}),
+                    py::tuple());
+      }))
+      .def("step", step)
+      .def("relearn", relearn)
+      .def_property_readonly("warming_up", reader(&AdaptiveMonitor::warming_up))
+      .def("monitor",
+           [](Adaptive& self) {
+             return self.read([](const auto& state) { return wrap(state.monitor.monitor(), state.names); });
+           })
+      .def("save",
+           [](Adaptive& self, const std::filesystem::path& path, const Metadata& notes) {
+             self.read([&](const auto& state) { save_named(state.monitor, path, notes, state.names); });
+           })
+      .def("__reduce__", reduce)
+      .def(py::pickle(&get_state, &from_state));
+
+  module.def("load_monitor", [](const std::filesystem::path& path) {
+    MonitorCheckpoint checkpoint = without_gil([&] { return load_monitor(path); });
+    return py::make_tuple(wrap(std::move(checkpoint.monitor), names_in(checkpoint.metadata)),
+                          to_dict(checkpoint.metadata));
+  });
 }
 
 }  // namespace
 
 void bind_monitors(py::module_& module) {
-  py::class_<Frozen>(module, "Monitor")
-      .def(py::init([](const Model& model, const MonitorOptions& options) {
-        const py::gil_scoped_release release;
-        return std::make_unique<Frozen>(Monitor(model, options));
-      }))
-      .def("check", check)
-      .def("contributions", contributions)
-      .def("calibrate",
-           [](Frozen& self, py::object source) {
-             const Rows rows(std::move(source));
-             self.with([&](Monitor& monitor) { monitor.calibrate(rows.view()); });
-           })
-      .def_property_readonly("t2_limit", reader(&Monitor::t2_limit))
-      .def_property_readonly("spe_limit", reader(&Monitor::spe_limit))
-      .def_property_readonly("model", reader(&Monitor::model));
-
-  py::class_<Adaptive>(module, "AdaptiveMonitor")
-      .def(py::init([](const Options& options, Index warmup, Index refresh, Index hold_off,
-                       std::optional<Index> stuck_after, const MonitorOptions& limits) {
-        return std::make_unique<Adaptive>(
-            AdaptiveMonitor(options, {warmup, refresh, hold_off, stuck_after, limits}));
-      }))
-      .def("step", step)
-      .def("relearn", [](Adaptive& self) { self.with([](AdaptiveMonitor& monitor) { monitor.relearn(); }); })
-      .def_property_readonly("warming_up", reader(&AdaptiveMonitor::warming_up))
-      .def("monitor",
-           [](Adaptive& self) { return std::make_unique<Frozen>(reader(&AdaptiveMonitor::monitor)(self)); })
-      .def("save",
-           [](Adaptive& self, const std::filesystem::path& path, const Metadata& metadata) {
-             self.with([&](const AdaptiveMonitor& monitor) { save(monitor, path, metadata); });
-           })
-      .def(py::pickle([](Adaptive& self) { return py::bytes(self.with(to_bytes<AdaptiveMonitor>)); },
-                      [](const py::bytes& bytes) {
-                        std::istringstream in(bytes);
-                        return std::make_unique<Adaptive>(load_monitor(in).monitor);
-                      }));
-
-  module.def("load_monitor", [](const std::filesystem::path& path) {
-    MonitorCheckpoint checkpoint = Guarded(path).with([](const auto& file) { return load_monitor(file); });
-    return py::make_tuple(std::make_unique<Adaptive>(std::move(checkpoint.monitor)),
-                          to_dict(checkpoint.metadata));
-  });
+  py::class_<MonitorOptions>(module, "MonitorOptions").def(py::init(&monitor_options));
+  bind_frozen(module);
+  bind_adaptive(module);
 }
 
 }  // namespace streampca::python

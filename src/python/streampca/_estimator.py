@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import copy
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
-from operator import attrgetter
 from os import PathLike
 from typing import Any, Generic, TypeVar
 
@@ -15,18 +13,17 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
 from tqdm.auto import tqdm
 
-from . import _core, _metadata
-from ._input import Rows, as_rows, is_plain
-from ._options import KEYWORDS, to_keywords, to_options
+from . import _core, _metadata, _pickles
+from ._input import Rows, as_rows, as_weights
+from ._names import Names, check_features, names_of
+from ._signals import last_step
 
 _T = TypeVar("_T")
 _Floats = NDArray[np.float64]
-_keyword_values = attrgetter(*KEYWORDS)
 _FLOAT32 = np.dtype(np.float32)
-_first_batch = threading.Lock()
+_NOT_FITTED = "This IncrementalPCA is not fitted yet; call fit or partial_fit first."
 
 
 class _Fitted(Generic[_T]):
@@ -82,12 +79,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     missed_variance_ = _Fitted[float]("missed_variance")
     _n_features_out = n_components_
 
-    n_features_in_: int
-    feature_names_in_: NDArray[Any]
     metadata_: dict[str, str]
-    #: A Model alone is frozen: it maps rows, but cannot learn.
-    _state: _core.Estimator | _core.Model | None = None
-    _state_keywords: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -117,6 +109,8 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.missing = missing
         self.extra_components = extra_components
         self.block_rows = block_rows
+        # All that is learned, behind one lock. It is never replaced, so threads cannot each build their own.
+        self._state = _core.Estimator()
 
     @property
     def components_(self) -> _Floats:
@@ -125,68 +119,90 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     @property
     def n_samples_seen_(self) -> int:
-        return self._fitted_state().n_samples_seen
+        self._fitted_width()
+        return self._state.n_samples_seen
 
     @n_samples_seen_.setter
     def n_samples_seen_(self, count: float) -> None:
         if count != self.n_samples_seen_:
             raise AttributeError("n_samples_seen_ cannot be changed; use half_life to forget old rows")
 
+    @property
+    def n_features_in_(self) -> int:
+        return self._fitted_width()
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        if names := self._state.features[1]:
+            return np.array(names, dtype=object)
+        raise AttributeError("there is no feature_names_in_: no table with named columns was fitted")
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Iterable[str]) -> None:
+        self._state.rename(tuple(map(str, names)))
+
+    @feature_names_in_.deleter
+    def feature_names_in_(self) -> None:
+        self._state.rename(())
+
+    @property
+    def batch_size_(self) -> int:
+        width = self._fitted_width()
+        return self.batch_size or 5 * width
+
     def fit(self, X: Any, y: Any = None, *, progress: bool = False) -> IncrementalPCA:
         """Forget everything and fit the rows of X, with a progress bar if asked."""
-        rows = as_rows(X)
-        with tqdm(total=rows.shape[0], unit="rows", unit_scale=True, disable=not progress) as bar:
-            state = self._start(rows, None, (lambda done: bar.update(done - bar.n)) if progress else None)
-            bar.update(rows.shape[0] - bar.n)
-        if state.n_samples_seen == 0:
-            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {rows.shape}")
-        self._adopt(state, X if hasattr(X, "columns") else None)
-        self.batch_size_ = self.batch_size or 5 * rows.shape[1]
+        last_step(self._state.take, self._fitted_aside(as_rows(X), names_of(X), progress))
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> NDArray[Any]:
+        """Fit X and return its scores. If that is interrupted, the earlier fit stands."""
+        earlier = copy.deepcopy(self._state)
+        self.fit(X, y, **fit_params)
+        try:
+            return self.transform(X)
+        except BaseException:
+            self._state.take(earlier)
+            raise
 
     def partial_fit(
         self, X: Any, y: Any = None, check_input: bool = True, *, sample_weight: ArrayLike | None = None
     ) -> IncrementalPCA:
         """Add the rows of X. `y` and `check_input` are ignored: input is always checked."""
-        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
-        if self._state is None:
-            with _first_batch:
-                if self._state is None:
-                    state = self._start(as_rows(X), weights, None)
-                    if state.n_features > 0:
-                        self._adopt(state, X if hasattr(X, "columns") else None)
-                    return self
-        self._learner().partial_fit(self._rows(X), weights, None)
+        rows, names = as_rows(X), names_of(X)
+        weights = None if sample_weight is None else as_weights(sample_weight)
+        width, known_names = self._state.features
+        if width == 0:
+            self._check_first_batch(rows)
+        else:
+            check_features(self, width, known_names, rows.shape[1], names)
+        last_step(self._state.partial_fit, self, rows, names, weights, None)
         return self
 
     def merge(self, other: IncrementalPCA) -> IncrementalPCA:
         """Add all that `other` has seen, as if its rows followed. Options and features must agree."""
-        names, other_names = self._names(), other._names()
-        if names and other_names and names != other_names:
-            raise _core.InvalidInput(f"merge: the feature names differ: {names} and {other_names}")
-        state = self._learner()
-        state.merge(other._learner())
-        if state.n_features > 0:
-            self._adopt(state, names=names or other_names)
+        last_step(self._state.merge, self, other._state, other)
         return self
 
     def transform(self, X: Any) -> NDArray[Any]:
         """The scores of X: float32 for float32 input, otherwise float64."""
-        model, rows = self._scoring_model(), self._rows(X)
+        model, rows = self._model_and_rows(X)
         return model.transform(rows, rows.dtype == _FLOAT32)
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
         """The rows that have the scores X, in the input's units."""
-        model, scores = self._scoring_model(), as_rows(X)
+        model, scores = self._model(), as_rows(X)
         return model.inverse_transform(scores, scores.dtype == _FLOAT32)
 
     def reconstruction_error(self, X: Any) -> _Floats:
         """Per row: the squared residual, in the input's units."""
-        return self._model().reconstruction_error(self._rows(X), False)[:, 0]
+        model, rows = self._model_and_rows(X)
+        return model.reconstruction_error(rows, False)[:, 0]
 
     def score_samples(self, X: Any) -> _Floats:
         """Per row: the log-likelihood under probabilistic PCA."""
-        return self._model().score_samples(self._rows(X), False)[:, 0]
+        model, rows = self._model_and_rows(X)
+        return model.score_samples(rows, False)[:, 0]
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows."""
@@ -194,10 +210,12 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def get_covariance(self) -> _Floats:
         """The covariance of probabilistic PCA, in the input's units."""
-        signal = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
-        covariance = (self.components_.T * signal) @ self.components_
-        covariance[np.diag_indices_from(covariance)] += self.noise_variance_
-        return covariance * np.outer(self.scale_, self.scale_)
+        model = self._model()
+        components = model.components.reshape(model.n_components, model.n_features)
+        signal = np.maximum(model.explained_variance - model.noise_variance, 0)
+        covariance = (components.T * signal) @ components
+        covariance[np.diag_indices_from(covariance)] += model.noise_variance
+        return covariance * np.outer(model.scale, model.scale)
 
     def get_precision(self) -> _Floats:
         """The inverse of `get_covariance()`."""
@@ -205,26 +223,34 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def truncated(self, n_components: int) -> IncrementalPCA:
         """A frozen copy with the first `n_components` components."""
-        return self._frozen(self._model().truncated(n_components))
+        model, names = self._snapshot()
+        return self._frozen(model.truncated(n_components), names)
 
     def aligned_to(self, previous: IncrementalPCA) -> IncrementalPCA:
         """A frozen copy whose signs continue those of `previous`."""
-        return self._frozen(self._model().aligned_to(previous._model()))
+        (model, names), (earlier, earlier_names) = self._snapshot(), previous._snapshot()
+        if names and earlier_names:
+            check_features(previous, earlier.n_features, earlier_names, model.n_features, names)
+        return self._frozen(model.aligned_to(earlier), names)
 
     def save(self, path: str | PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
-        """Atomically write a checkpoint that `streampca.load` and the C++ library resume from."""
-        state = self._state if isinstance(self._state, _core.Model) else self._learner()
-        state.save(path, _metadata.encode(metadata, self._names()))
+        """Atomically write a checkpoint to resume from, bit for bit. It holds up to a block of raw rows."""
+        self._state.save(self, path, _metadata.encode(metadata))
 
     def save_model(self, path: str | PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
         """Write the frozen model alone: small, and free of raw rows."""
-        self._model().save(path, _metadata.encode(metadata, self._names()))
+        model, names = self._snapshot()
+        model.save(path, _metadata.encode(metadata), names)
 
     def __copy__(self) -> IncrementalPCA:
         return copy.deepcopy(self)  # two estimators must never share a state that changes in place
 
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        # Keywords that are newer than the pickle get their defaults.
+        super().__setstate__(vars(IncrementalPCA()) | _pickles.upgraded_estimator(attributes))
+
     def __sklearn_is_fitted__(self) -> bool:
-        return self._state is not None and self._state.n_samples_seen > 0
+        return self._state.n_samples_seen > 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -233,97 +259,67 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _options(self) -> _core.Options:
+    def _check_first_batch(self, rows: Rows) -> None:
         if self.batch_size is not None and not (
             isinstance(self.batch_size, Integral) and self.batch_size > 0
         ):
             raise _core.InvalidInput(f"batch_size is {self.batch_size!r}; it must be a positive int or None")
-        return to_options(dict(zip(KEYWORDS, _keyword_values(self), strict=True)))
-
-    def _start(
-        self, rows: Rows, weights: object, progress: Callable[[int], object] | None
-    ) -> _core.Estimator:
-        options, n_features = self._options(), rows.shape[1]
+        n_features = rows.shape[1]
         if n_features == 0:
             raise _core.InvalidInput(
                 f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required."
             )
-        if (options.n_components or 0) > n_features:
+        if isinstance(self.n_components, Integral) and int(self.n_components) > n_features:
             raise _core.InvalidInput(  # scikit-learn's words, which callers match
-                f"n_components={options.n_components} invalid for n_features={n_features}, "
+                f"n_components={self.n_components} invalid for n_features={n_features}, "
                 "need more rows than columns for IncrementalPCA processing"
             )
-        state = _core.Estimator(options)
-        state.partial_fit(rows, weights, progress)
+
+    def _fitted_aside(self, rows: Rows, names: Names, progress: bool) -> _core.Estimator:
+        self._check_first_batch(rows)
+        state = _core.Estimator()
+        if progress:  # even a disabled bar takes a lock that all bars share
+            with tqdm(total=rows.shape[0], unit="rows", unit_scale=True) as bar:
+                state.partial_fit(self, rows, names, None, lambda done: bar.update(done - bar.n))
+        else:
+            state.partial_fit(self, rows, names, None, None)
+        if state.n_samples_seen == 0:
+            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {rows.shape}")
         return state
 
-    def _adopt(
-        self, state: _core.Estimator | _core.Model, table: Any = None, names: list[str] | None = None
-    ) -> None:
-        if table is not None:
-            validate_data(self, table, skip_check_array=True, reset=True)
-        elif names:
-            self.feature_names_in_ = np.array(names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-        self.n_features_in_ = state.n_features
-        self._state_keywords = _keyword_values(self)
-        self._state = state
+    def _fitted_width(self) -> int:
+        if width := self._state.features[0]:
+            return width
+        raise NotFittedError(_NOT_FITTED)
 
-    def _frozen(self, model: _core.Model) -> IncrementalPCA:
-        frozen: IncrementalPCA = clone(self)
-        frozen._adopt(model, names=self._names())
-        return frozen
-
-    def _names(self) -> list[str] | None:
-        return list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-
-    def _rows(self, X: Any) -> Rows:
-        if is_plain(X) and X.shape[1] == self.n_features_in_ and "feature_names_in_" not in self.__dict__:
-            return X  # type: ignore[no-any-return]
-        rows = as_rows(X)
-        validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True, reset=False)
-        return rows
-
-    def _fitted_state(self) -> _core.Estimator | _core.Model:
-        if self._state is None:
-            raise NotFittedError("This IncrementalPCA is not fitted yet; call fit or partial_fit first.")
-        return self._state
+    def _snapshot(self) -> tuple[_core.Model, Names]:
+        """The model and its feature names, as of one moment."""
+        if snapshot := self._state.snapshot(self.whiten):
+            return snapshot
+        raise NotFittedError(_NOT_FITTED)
 
     def _model(self) -> _core.Model:
-        state = self._fitted_state()
-        try:
-            return state.model() if type(state) is _core.Estimator else state  # type: ignore[return-value]
-        except _core.InvalidInput as error:
-            raise NotFittedError(str(error)) from None
+        return self._snapshot()[0]
 
-    def _scoring_model(self) -> _core.Model:
-        model = self._model()
-        if self.whiten != self._state_keywords[KEYWORDS.index("whiten")]:
-            raise _core.InvalidInput("whiten has changed since the fit; set it back, or call fit again")
-        return model
+    def _model_and_rows(self, X: Any) -> tuple[_core.Model, Rows]:
+        (model, names), rows = self._snapshot(), as_rows(X)
+        check_features(self, model.n_features, names, rows.shape[1], names_of(X))
+        return model, rows
 
-    def _learner(self) -> _core.Estimator:
-        state = self._state
-        if state is None:
-            return _core.Estimator(self._options())
-        if type(state) is not _core.Estimator:
-            raise _core.InvalidInput("this model is frozen and cannot learn; resume from a full checkpoint")
-        if _keyword_values(self) != self._state_keywords:
-            difference = _core.describe_difference(state.options, self._options())
-            if difference:
-                raise _core.InvalidInput(
-                    f"an option changed mid-stream ({difference}); set it back, or call fit"
-                )
-        return state
+    def _frozen(self, model: _core.Model, names: Names) -> IncrementalPCA:
+        frozen: IncrementalPCA = clone(self)
+        frozen._state = _core.Estimator(model, names)
+        return frozen
 
 
-def _restore(state: _core.Estimator | _core.Model, stored: dict[bytes, bytes]) -> IncrementalPCA:
-    pca = IncrementalPCA(**to_keywords(state.options))
-    pca.metadata_, names = _metadata.decode(stored)
-    if state.n_features > 0:
-        pca._adopt(state, names=names)
+def _restore(state: _core.Estimator, keywords: dict[str, Any], stored: dict[bytes, bytes]) -> IncrementalPCA:
+    pca = IncrementalPCA(**keywords)
+    pca._state, pca.metadata_ = state, _metadata.decode(stored)
     return pca
+
+
+def restore_frozen(model: _core.Model, names: Names, stored: dict[bytes, bytes]) -> IncrementalPCA:
+    return _restore(_core.Estimator(model, names), model.keywords, stored)
 
 
 def load(path: str | PathLike[str]) -> IncrementalPCA:
@@ -333,4 +329,4 @@ def load(path: str | PathLike[str]) -> IncrementalPCA:
 
 def load_model(path: str | PathLike[str]) -> IncrementalPCA:
     """The frozen model in a file of any kind. It transforms and monitors, but cannot learn."""
-    return _restore(*_core.load_model(path))
+    return restore_frozen(*_core.load_model(path))

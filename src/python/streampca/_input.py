@@ -1,6 +1,6 @@
 """Turns what users pass into something that the C++ library can read, without a whole copy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -20,23 +20,32 @@ class Blocks:
     dtype: np.dtype[Any]
     convert: Callable[[slice], NDArray[Any]]
 
-    def fetch(self, first: int, count: int) -> NDArray[Any]:
-        return self.convert(slice(first, first + count))
+    def fetch(self, first: int, count: int) -> NDArray[np.float64]:
+        return np.ascontiguousarray(self.convert(slice(first, first + count)), np.float64)
 
 
 Rows: TypeAlias = NDArray[Any] | Blocks
 
 
-def is_plain(X: Any) -> bool:
-    """Whether X needs no preparation at all."""
-    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in NATIVE_TYPES
+def _with_gaps(masked: Any) -> NDArray[np.float64]:
+    return np.asarray(np.ma.filled(masked.astype(np.float64), np.nan))
+
+
+def _keeping_masks(X: Any) -> Any:
+    """X in a form whose masks a conversion to an array would not drop."""
+    if hasattr(type(X), "__dask_graph__"):
+        return X.compute()
+    if isinstance(X, Sequence) and any(isinstance(row, np.ma.MaskedArray) for row in X):
+        return np.ma.stack(list(X))
+    return X
 
 
 def as_rows(X: Any) -> Rows:
-    if is_plain(X):
-        return X  # type: ignore[no-any-return]
-    if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and X.dtype.kind in "fiub":
-        return Blocks(X.shape, X.dtype, lambda rows: np.ma.filled(X[rows].astype(np.float64), np.nan))
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in NATIVE_TYPES:
+        return X
+    X = _keeping_masks(X)
+    if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and X.dtype.kind in "fiubO":
+        return Blocks(X.shape, X.dtype, lambda rows: _with_gaps(X[rows]))
     if hasattr(X, "iloc") and X.ndim == 2:
         types = set(X.dtypes)
         if len(types) == 1 and types <= NATIVE_TYPES:
@@ -60,12 +69,10 @@ def as_row_or_rows(X: Any) -> Rows:
     """Like `as_rows`, but one-dimensional input is one row."""
     if type(X) is np.ndarray and X.dtype in NATIVE_TYPES:
         return X
+    X = _keeping_masks(X)
     return as_rows(np.asanyarray(X, dtype=float)[np.newaxis] if np.ndim(X) == 1 else X)
 
 
-def sensor_names(X: Any) -> list[str] | None:
-    """The column names of a table, or the labels of one of its rows, if they are text."""
-    labels = getattr(X, "columns", X.index if hasattr(X, "iloc") else None)
-    if labels is None or not all(isinstance(label, str) for label in labels):
-        return None
-    return list(labels)
+def as_weights(weights: Any) -> NDArray[np.float64]:
+    """A masked weight becomes NaN, which the library refuses."""
+    return _with_gaps(weights) if isinstance(weights, np.ma.MaskedArray) else np.asarray(weights, np.float64)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _metadata
-from ._estimator import IncrementalPCA, _restore
-from ._input import Rows, as_row_or_rows, sensor_names
-from ._options import choice, to_options
+from . import _core, _metadata, _pickles
+from ._estimator import IncrementalPCA, restore_frozen
+from ._input import as_row_or_rows
+from ._names import names_of
+from ._signals import last_step
 
+_Self = TypeVar("_Self")
 _Floats = NDArray[np.float64]
 
 
@@ -48,25 +51,31 @@ class Step(NamedTuple):
     stuck_sensor: int | None
 
 
-def _limits(
-    confidence: float, spe_method: str, consecutive: int, t2_limit: float | None, spe_limit: float | None
-) -> _core.MonitorOptions:
-    method = choice(_core.SpeMethod, "spe_method", spe_method)
-    return _core.MonitorOptions(confidence, method, consecutive, t2_limit, spe_limit)
+class _Sensors:
+    """What both kinds of monitor share: one state, which holds the sensors' names too."""
+
+    _state: _core.Monitor | _core.AdaptiveMonitor
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        return list(self._state.names) or None
+
+    @feature_names.setter
+    def feature_names(self, names: Iterable[str] | None) -> None:
+        self._state.names = () if names is None else tuple(map(str, names))
+
+    def __copy__(self: _Self) -> _Self:
+        return copy.deepcopy(self)  # two monitors must never share a state that changes in place
 
 
-def _matching_rows(X: Any, names: list[str] | None) -> Rows:
-    if names and (given := sensor_names(X)) and given != names:
-        raise _core.InvalidInput(f"the sensors are {given}, but the model has {names}, in that order")
-    return as_row_or_rows(X)
-
-
-class Monitor:
+class Monitor(_Sensors):
     """Checks rows against the model as it is now; later changes to `pca` have no effect.
 
     An alarm needs `consecutive` rows over a limit, counted across calls. `t2_limit` and `spe_limit` set
     limits by hand.
     """
+
+    _state: _core.Monitor
 
     def __init__(
         self,
@@ -78,43 +87,42 @@ class Monitor:
         t2_limit: float | None = None,
         spe_limit: float | None = None,
     ) -> None:
-        self._core = _core.Monitor(
-            pca._model(), _limits(confidence, spe_method, consecutive, t2_limit, spe_limit)
-        )
-        self.feature_names = pca._names()
+        limits = _core.MonitorOptions(confidence, spe_method, consecutive, t2_limit, spe_limit)
+        self._state = _core.Monitor(*pca._snapshot(), limits)
 
     @property
     def t2_limit(self) -> float:
-        return self._core.t2_limit
+        return self._state.t2_limit
 
     @property
     def spe_limit(self) -> float:
-        return self._core.spe_limit
+        return self._state.spe_limit
 
     @property
     def model(self) -> IncrementalPCA:
         """The frozen model."""
-        return _restore(self._core.model, _metadata.encode(None, self.feature_names))
+        return restore_frozen(self._state.model, self._state.names, {})
 
     def check(self, X: Any) -> Checks:
-        return Checks(*self._core.check(_matching_rows(X, self.feature_names)))
+        return last_step(self._state.check, as_row_or_rows(X), names_of(X), Checks)  # type: ignore[no-any-return]
 
     def contributions(self, row: Any) -> Contributions:
-        return Contributions(*self._core.contributions(_matching_rows(row, self.feature_names)))
+        return Contributions(*self._state.contributions(as_row_or_rows(row), names_of(row)))
 
     def calibrate(self, X: Any) -> Monitor:
         """Set both limits from normal rows that the model was not fitted on."""
-        self._core.calibrate(_matching_rows(X, self.feature_names))
+        last_step(self._state.calibrate, as_row_or_rows(X), names_of(X))
         return self
 
 
-class AdaptiveMonitor:
+class AdaptiveMonitor(_Sensors):
     """Scores each row and then learns it if it was quiet, so it follows slow drift but not faults.
 
     `options` are keywords of IncrementalPCA, such as `standardize`, `half_life` and `missing`.
     """
 
     metadata_: dict[str, str]
+    _state: _core.AdaptiveMonitor
 
     def __init__(
         self,
@@ -131,41 +139,38 @@ class AdaptiveMonitor:
         spe_limit: float | None = None,
         **options: Any,
     ) -> None:
-        limits = _limits(confidence, spe_method, consecutive, t2_limit, spe_limit)
-        learning = to_options({"n_components": n_components, **options})
-        self._core = _core.AdaptiveMonitor(learning, warmup, refresh, hold_off, stuck_after, limits)
-        self.feature_names: list[str] | None = None
+        limits = _core.MonitorOptions(confidence, spe_method, consecutive, t2_limit, spe_limit)
+        learning = IncrementalPCA(n_components, **options)
+        self._state = _core.AdaptiveMonitor(learning, warmup, refresh, hold_off, stuck_after, limits)
 
     @property
     def warming_up(self) -> bool:
-        return self._core.warming_up
+        return self._state.warming_up
 
     @property
     def monitor(self) -> Monitor:
         """A copy of the current model and limits, for contributions."""
         monitor = Monitor.__new__(Monitor)
-        monitor._core, monitor.feature_names = self._core.monitor(), self.feature_names
+        monitor._state = self._state.monitor()
         return monitor
 
     def step(self, row: Any) -> Step:
-        if type(row) is np.ndarray:
-            return Step._make(self._core.step(as_row_or_rows(row)))
-        result = Step._make(self._core.step(_matching_rows(row, self.feature_names)))
-        self.feature_names = self.feature_names or sensor_names(row)
-        return result
+        return last_step(self._state.step, as_row_or_rows(row), names_of(row), Step)  # type: ignore[no-any-return]
 
     def relearn(self) -> None:
         """Forget the model and warm up again: for a change that is meant."""
-        self._core.relearn()
-        self.feature_names = None
+        last_step(self._state.relearn)
 
     def save(self, path: str | PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
-        self._core.save(path, _metadata.encode(metadata, self.feature_names))
+        self._state.save(path, _metadata.encode(metadata))
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(_pickles.upgraded_monitor(attributes))
 
 
 def load_monitor(path: str | PathLike[str]) -> AdaptiveMonitor:
     """Resume an AdaptiveMonitor. The checkpoint's metadata is in `metadata_`."""
     monitor = AdaptiveMonitor.__new__(AdaptiveMonitor)
-    monitor._core, stored = _core.load_monitor(path)
-    monitor.metadata_, monitor.feature_names = _metadata.decode(stored)
+    monitor._state, stored = _core.load_monitor(path)
+    monitor.metadata_ = _metadata.decode(stored)
     return monitor

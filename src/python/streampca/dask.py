@@ -1,4 +1,4 @@
-"""Fit and apply an IncrementalPCA on a Dask array, with any scheduler."""
+"""Fit and apply an IncrementalPCA on a Dask array or DataFrame, with any scheduler."""
 
 import copy
 from typing import Any
@@ -9,24 +9,40 @@ from dask.delayed import delayed
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from ._core import InvalidInput
+from . import _core
 from ._estimator import IncrementalPCA
+from ._names import check_features, names_of
+from ._signals import last_step
+
+
+class _Shard:
+    """What some chunks have taught. Unlike an estimator it is pickled bit for bit, with its pending rows."""
+
+    def __init__(self, state: _core.Estimator) -> None:
+        self.state = state
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.state.state_with_raw_rows()
+
+    def __setstate__(self, stored: tuple[Any, ...]) -> None:
+        self.state = _core.Estimator(*stored)
 
 
 def _whole_rows(array: Any) -> Any:
     array = da.asanyarray(array)
     if array.ndim != 2:
-        raise InvalidInput(f"the array has {array.ndim} dimensions; it must have 2")
+        raise _core.InvalidInput(f"the array has {array.ndim} dimensions; it must have 2")
     return array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
 
 
-def _fit_chunk(template: IncrementalPCA, rows: NDArray[Any]) -> IncrementalPCA:
-    shard: IncrementalPCA = clone(template)
-    return shard.partial_fit(rows)
+def _fit_chunk(template: IncrementalPCA, rows: NDArray[Any]) -> _Shard:
+    return _Shard(clone(template).partial_fit(rows)._state)
 
 
-def _merge(first: IncrementalPCA, second: IncrementalPCA) -> IncrementalPCA:
-    return copy.copy(first).merge(second)  # a task may be run again, so its inputs must not change
+def _merge(template: IncrementalPCA, first: _Shard, second: _Shard) -> _Shard:
+    merged = copy.deepcopy(first.state)  # a task may be run again, so its inputs must not change
+    merged.merge(template, second.state, template)
+    return _Shard(merged)
 
 
 def fit(estimator: IncrementalPCA, array: Any, **compute: Any) -> IncrementalPCA:
@@ -37,12 +53,13 @@ def fit(estimator: IncrementalPCA, array: Any, **compute: Any) -> IncrementalPCA
     template = clone(estimator)
     level = [delayed(_fit_chunk)(template, rows) for rows in _whole_rows(array).to_delayed().ravel()]
     while len(level) > 1:
-        merged = [delayed(_merge)(a, b) for a, b in zip(level[::2], level[1::2], strict=False)]
+        merged = [delayed(_merge)(template, a, b) for a, b in zip(level[::2], level[1::2], strict=False)]
         level = merged + level[2 * len(merged) :]
-    result = level[0].compute(**compute)
-    if not result.__sklearn_is_fitted__():
-        raise InvalidInput("fit: the array has no rows to use")
-    estimator._adopt(result._fitted_state())
+    state = copy.deepcopy(level[0].compute(**compute).state)  # Dask may have cached the result
+    if state.n_samples_seen == 0:
+        raise _core.InvalidInput("fit: the array has no rows to use")
+    state.rename(names_of(array))
+    last_step(estimator._state.take, state)
     return estimator
 
 
@@ -52,8 +69,10 @@ def _transform_chunk(rows: NDArray[Any], model: IncrementalPCA) -> NDArray[Any]:
 
 def transform(estimator: IncrementalPCA, array: Any) -> Any:
     """The scores under the model as it is now, as a lazy Dask array."""
-    array = _whole_rows(array)
-    model = estimator.truncated(estimator.n_components_)
-    meta = _transform_chunk(np.empty((0, array.shape[1]), array.dtype), model)
-    chunks = (array.chunks[0], (model.n_components_,))
-    return array.map_blocks(_transform_chunk, delayed(model), chunks=chunks, meta=meta, dtype=meta.dtype)
+    model, names = estimator._snapshot()
+    rows = _whole_rows(array)
+    check_features(estimator, model.n_features, names, rows.shape[1], names_of(array))
+    unnamed = estimator._frozen(model, ())  # as the chunks are
+    meta = _transform_chunk(np.empty((0, rows.shape[1]), rows.dtype), unnamed)
+    chunks = (rows.chunks[0], (model.n_components,))
+    return rows.map_blocks(_transform_chunk, delayed(unnamed), chunks=chunks, meta=meta, dtype=meta.dtype)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <streampca/matrix_view.hpp>
+
+#include "interpreter.hpp"
+
+namespace streampca::python {
+
+/// A view of a NumPy array, or of an object with `shape` and `fetch(first, count)`. A 1-D array is one row.
+/// The library must read it inside `without_gil`. A signal handler that raises cancels the reading call.
+class Rows {
+ public:
+  /// `progress`, unless None, is called with the number of rows read so far.
+  explicit Rows(py::object source, py::object progress = py::none());
+  Rows(const Rows&) = delete;
+  Rows& operator=(const Rows&) = delete;
+  ~Rows() = default;
+
+  [[nodiscard]] const MatrixView& view() const { return view_; }
+
+ private:
+  static void fetch(const void* self, Index first, Index count, double* out);
+  static void read_booleans(const void* self, Index first, Index count, double* out);
+  static void poll(const void* self, Index first);
+
+  py::object source_;
+  py::object progress_;
+  MatrixView view_;
+  const std::uint8_t* booleans_ = nullptr;
+  mutable std::chrono::steady_clock::time_point polled_at_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace streampca::python

@@ -8,17 +8,16 @@
 
 #include "source.hpp"
 
-int main(int argc, char** argv) try {
-  const boost::mpi::environment environment;
-  const boost::mpi::communicator world;
+namespace {
+
+void run(const boost::mpi::communicator& world, const std::filesystem::path& folder) {
   constexpr long total_rows = 200'000;
   const long first = total_rows * world.rank() / world.size();
   const long end = total_rows * (world.rank() + 1) / world.size();
 
   // The name holds the number of ranks, so a run with another split cannot resume from the wrong shard.
   const std::filesystem::path path =
-      std::filesystem::path(argc > 1 ? argv[1] : ".") /
-      ("rank-" + std::to_string(world.rank()) + "-of-" + std::to_string(world.size()));
+      folder / ("rank-" + std::to_string(world.rank()) + "-of-" + std::to_string(world.size()));
   streampca::IncrementalPCA pca = std::filesystem::exists(path)
                                       ? streampca::load(path).pca
                                       : streampca::IncrementalPCA({.n_components = 5});
@@ -31,7 +30,17 @@ int main(int argc, char** argv) try {
   if (world.rank() == 0) {
     std::cout << pca.n_samples_seen() << " rows: " << pca.model().explained_variance().transpose() << '\n';
   }
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // Outside the try block: an exception that unwinds it aborts the job before the message is printed.
+  const boost::mpi::environment environment;
+  try {
+    run(boost::mpi::communicator(), argc > 1 ? argv[1] : ".");
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    boost::mpi::environment::abort(1);  // the other ranks would wait for this one for ever
+  }
 }

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 
 import dask.array as da
@@ -17,6 +18,24 @@ def test_ragged_empty_and_column_split_chunks(X, scheduler):
     np.testing.assert_allclose(pca.singular_values_, expected.singular_values_, rtol=1e-12)
     scores = streampca.dask.transform(pca, array)
     np.testing.assert_allclose(scores.compute(scheduler=scheduler), expected.transform(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"solver": "truncated", "extra_components": 1}])
+def test_shards_that_are_pickled_on_their_way_give_the_same_bits(X, options):
+    def pickling_scheduler(graph, keys, **_):
+        def run(key):
+            task = dict(graph.__dask_graph__())[key]
+            inputs = {name: run(name) for name in getattr(task, "dependencies", ())}
+            return pickle.loads(pickle.dumps(task(inputs) if callable(task) else task))
+
+        return [run(key) for key in keys]
+
+    array = da.from_array(X, chunks=((0, 4, 3, 693, 800), 6))
+    direct, moved = (
+        streampca.dask.fit(IncrementalPCA(2, **options), array, scheduler=scheduler)
+        for scheduler in ("synchronous", pickling_scheduler)
+    )
+    np.testing.assert_array_equal(moved.components_, direct.components_)
 
 
 def test_killing_a_worker_does_not_change_the_answer(X, tmp_path):

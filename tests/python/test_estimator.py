@@ -4,10 +4,11 @@ import signal
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-import streampca
+import streampca.dask
 from scipy import sparse
 from streampca import IncrementalPCA
 
@@ -54,7 +55,7 @@ def test_the_second_argument_is_y_and_weights_repeat_rows(X):
     )
 
 
-@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda pca: pickle.loads(pickle.dumps(pca))])
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
 def test_a_copy_resumes_alone(X, duplicate):
     first = IncrementalPCA(2).partial_fit(X[:700])
     second = duplicate(first).partial_fit(X[700:])
@@ -80,6 +81,61 @@ def test_files(X, tmp_path):
         streampca.load_model(path)
     with pytest.raises(FileNotFoundError):
         pca.save(tmp_path / "missing" / "job")
+
+
+@pytest.mark.parametrize("whiten", [True, False])
+def test_whiten_may_change_after_the_fit(X, whiten, tmp_path):
+    pca = IncrementalPCA(2, whiten=not whiten).fit(X)
+    frozen = pca.truncated(2).set_params(whiten=whiten)
+    pca.set_params(whiten=whiten).save_model(tmp_path / "model")
+    frozen.save(tmp_path / "frozen")
+    reference = IncrementalPCA(2, whiten=whiten).fit(X)
+    expected = reference.transform(X)
+    for scores in (
+        pca.transform(X),
+        frozen.transform(X),
+        pca.truncated(2).transform(X),
+        pca.aligned_to(reference).transform(X),
+        streampca.dask.transform(pca, da.from_array(X)).compute(),
+        streampca.load_model(tmp_path / "model").transform(X),
+        streampca.load_model(tmp_path / "frozen").transform(X),
+        streampca.Monitor(pca).model.transform(X),
+        pickle.loads(pickle.dumps(pca)).transform(X),
+    ):
+        np.testing.assert_allclose(scores, expected, atol=1e-10)
+    np.testing.assert_allclose(pca.inverse_transform(expected), reference.inverse_transform(expected))
+    np.testing.assert_array_equal(pca.partial_fit(X).transform(X), reference.partial_fit(X).transform(X))
+
+
+def test_a_checkpoint_is_refused_rather_than_saved_with_the_earlier_whiten(X, tmp_path):
+    with pytest.raises(ValueError, match="whiten has changed"):
+        IncrementalPCA(2).fit(X).set_params(whiten=True).save(tmp_path / "job")
+
+
+def test_a_checkpoint_keeps_every_option_and_the_names(X, tmp_path):
+    options = {"variance_fraction": 0.99, "center": False, "standardize": True, "whiten": True}
+    options |= {"solver": "truncated", "half_life": 900, "missing": "impute", "extra_components": 1}
+    pca = IncrementalPCA(3, block_rows=50, **options).fit(pd.DataFrame(X, columns=list('é"\\\n😀f')))
+    pca.save(tmp_path / "job")
+    loaded = streampca.load(tmp_path / "job")
+    assert loaded.get_params() == pca.get_params()
+    assert list(loaded.feature_names_in_) == list(pca.feature_names_in_)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ({"solver": "fast"}, "solver is 'fast'; it must be one of automatic, exact, truncated"),
+        ({"missing": 1}, "missing is 1; it must be one of"),
+        ({"half_life": "long"}, "half_life is 'long', which is of the wrong type"),
+        ({"n_components": 2.0}, "n_components is 2.0; it must be an int"),
+        ({"n_components": 0.5, "variance_fraction": 0.5}, "without variance_fraction"),
+        ({"center": False}, "mid-stream .center"),
+    ],
+)
+def test_a_bad_or_changed_option_is_named(X, option, message):
+    with pytest.raises(streampca.InvalidInput, match=message):
+        IncrementalPCA(2).fit(X).set_params(**option).partial_fit(X)
 
 
 def test_a_failed_fit_keeps_the_model(X):

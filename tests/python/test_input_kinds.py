@@ -111,12 +111,21 @@ def test_signs_are_not_aligned_across_reordered_features(frame):
 
 
 @pytest.mark.filterwarnings("error:X .* feature names")
-def test_the_dask_layer_keeps_and_checks_names(frame):
-    table = TABLES["dask"](frame)
+@pytest.mark.parametrize("kind", TABLES)
+def test_the_dask_layer_keeps_and_checks_names(frame, kind):
+    table = TABLES[kind](frame)
     pca = streampca.dask.fit(IncrementalPCA(2), table)
     assert list(pca.feature_names_in_) == list(frame)
-    np.testing.assert_allclose(
-        streampca.dask.transform(pca, table).compute(), pca.transform(frame), atol=1e-12
-    )
+    scores = streampca.dask.transform(pca, table).compute()
+    np.testing.assert_allclose(scores, pca.transform(frame), atol=1e-12)
     with pytest.raises(ValueError, match="order"):
-        streampca.dask.transform(pca, table[list(frame)[::-1]])
+        streampca.dask.transform(pca, TABLES[kind](frame.iloc[:, ::-1]))
+
+
+def test_the_dask_layer_sees_gaps():
+    nullable = pd.DataFrame({"a": pd.array([1, None, 3], dtype="Int64"), "b": [2.0, 50.0, 6.0]})
+    masked = np.ma.masked_equal([[1, 2], [-1, 50], [3, 6]], -1)
+    for rows in (TABLES["dask"](nullable), list(masked)):
+        np.testing.assert_allclose(
+            streampca.dask.fit(IncrementalPCA(1, missing="skip_row"), rows).mean_, [2, 4]
+        )

@@ -74,7 +74,7 @@ def test_fit_transform(X):
 
 
 def test_a_signal_during_the_work_cancels_a_short_call(alarm):
-    rows, pca = np.random.default_rng(0).standard_normal((3000, 300)), IncrementalPCA(2)
+    rows, pca = np.random.default_rng(0).standard_normal((3000, 1500)), IncrementalPCA(2)
     shard = IncrementalPCA(2).fit(rows[:900])
     pca.fit(rows[:900])
     alarm(signal.default_int_handler)

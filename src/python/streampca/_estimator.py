@@ -294,7 +294,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _snapshot(self) -> tuple[_core.Model, Names]:
         """The model and its feature names, as of one moment."""
-        if snapshot := self._state.snapshot(self.whiten):
+        if snapshot := self._state.snapshot(bool(self.whiten)):
             return snapshot
         raise NotFittedError(_NOT_FITTED)
 

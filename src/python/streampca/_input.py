@@ -31,7 +31,7 @@ def _with_gaps(masked: Any) -> NDArray[np.float64]:
     return np.asarray(np.ma.filled(masked.astype(np.float64), np.nan))
 
 
-def _keeping_masks(X: Any) -> Any:
+def keeping_masks(X: Any) -> Any:
     """X in a form whose masks a conversion to an array would not drop."""
     if hasattr(type(X), "__dask_graph__"):
         return X.compute()
@@ -43,7 +43,7 @@ def _keeping_masks(X: Any) -> Any:
 def as_rows(X: Any) -> Rows:
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype in NATIVE_TYPES:
         return X
-    X = _keeping_masks(X)
+    X = keeping_masks(X)
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and X.dtype.kind in "fiubO":
         return Blocks(X.shape, X.dtype, lambda rows: _with_gaps(X[rows]))
     if hasattr(X, "iloc") and X.ndim == 2:
@@ -69,7 +69,7 @@ def as_row_or_rows(X: Any) -> Rows:
     """Like `as_rows`, but one-dimensional input is one row."""
     if type(X) is np.ndarray and X.dtype in NATIVE_TYPES:
         return X
-    X = _keeping_masks(X)
+    X = keeping_masks(X)
     return as_rows(np.asanyarray(X, dtype=float)[np.newaxis] if np.ndim(X) == 1 else X)
 
 

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from . import _core
 from ._estimator import IncrementalPCA
+from ._input import NATIVE_TYPES, keeping_masks
 from ._names import check_features, names_of
 from ._signals import last_step
 
@@ -29,6 +30,10 @@ class _Shard:
 
 
 def _whole_rows(array: Any) -> Any:
+    if hasattr(type(array), "to_dask_array") and array.ndim == 2:
+        array = array if set(array.dtypes) <= NATIVE_TYPES else array.astype(float)  # NA becomes NaN
+    elif not hasattr(array, "dtype"):  # a list or a table in memory
+        array = np.asanyarray(keeping_masks(array))
     array = da.asanyarray(array)
     if array.ndim != 2:
         raise _core.InvalidInput(f"the array has {array.ndim} dimensions; it must have 2")

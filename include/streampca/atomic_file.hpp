@@ -9,7 +9,8 @@
 namespace streampca {
 
 /// Replaces a file all at once and durably, keeping its mode and following symbolic links.
-/// Until `commit` returns, a crash or an error leaves the previous file. Writers of one path take turns.
+/// Until `commit` returns, a crash or an error leaves the previous file. Writers of one path take turns;
+/// where the file system cannot lock, the constructor throws.
 class STREAMPCA_API AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);

@@ -38,23 +38,41 @@ fs::path temporary_for(const fs::path& target) {
   return target.parent_path() / detail::message(".streampca-", digest, ".tmp");
 }
 
-/// Waits for the file's lock. True if `path` still names that file afterwards.
-bool lock(int descriptor, const fs::path& path) {
-  while (::flock(descriptor, LOCK_EX) != 0 && errno == EINTR) {
+/// Waits for the file's lock. Returns 0 or the error.
+int lock(int descriptor) {
+  while (::flock(descriptor, LOCK_EX) != 0) {
+    if (errno != EINTR) {
+      return errno;
+    }
   }
+  return 0;
+}
+
+bool still_names(const fs::path& path, int descriptor) {
   struct stat opened{};
   struct stat named{};
   return ::fstat(descriptor, &opened) == 0 && ::lstat(path.c_str(), &named) == 0 &&
          opened.st_ino == named.st_ino;
 }
 
+[[noreturn]] void cannot_lock(const fs::path& target, int error) {
+  throw IoError("cannot lock " + target.string() + " to write it", error);
+}
+
 /// A live writer holds its lock until it has renamed the file, so one that is still there was abandoned.
-int remove_if_abandoned(const fs::path& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+int remove_if_abandoned(const fs::path& path, const fs::path& target) {
+  // NFS locks only what is open for writing. Elsewhere, reading will do for a file with a read-only mode.
+  constexpr int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+  int descriptor = ::open(path.c_str(), O_RDWR | flags);
+  descriptor = descriptor < 0 && errno == EACCES ? ::open(path.c_str(), O_RDONLY | flags) : descriptor;
   if (descriptor < 0) {
     return errno == ENOENT ? 0 : errno;
   }
-  const int error = lock(descriptor, path) && ::unlink(path.c_str()) != 0 ? errno : 0;
+  if (const int error = lock(descriptor); error != 0) {
+    ::close(descriptor);
+    cannot_lock(target, error);
+  }
+  const int error = still_names(path, descriptor) && ::unlink(path.c_str()) != 0 ? errno : 0;
   ::close(descriptor);
   return error;
 }
@@ -101,10 +119,16 @@ void AtomicFile::create_temporary(unsigned mode) {
   while (descriptor_ < 0) {
     const int descriptor = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0) {
-      if (const int error = errno == EEXIST ? remove_if_abandoned(temporary_) : errno; error != 0) {
+      if (const int error = errno == EEXIST ? remove_if_abandoned(temporary_, target_) : errno; error != 0) {
         fail(error);
       }
-    } else if (lock(descriptor, temporary_)) {
+    } else if (const int error = lock(descriptor); error != 0) {
+      if (still_names(temporary_, descriptor)) {
+        ::unlink(temporary_.c_str());
+      }
+      ::close(descriptor);
+      cannot_lock(target_, error);
+    } else if (still_names(temporary_, descriptor)) {
       descriptor_ = descriptor;
     } else {
       ::close(descriptor);

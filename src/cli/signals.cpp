@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 
 namespace streampca::cli {
 namespace {
@@ -21,6 +22,12 @@ void stop_if_signalled() {
   if (received != 0) {
     throw Interrupted(received);
   }
+}
+
+void die_of(int signal) {
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+  std::_Exit(128 + signal);  // a container's first process cannot be killed so
 }
 
 }  // namespace streampca::cli

@@ -14,4 +14,7 @@ void defer_signals();
 
 void stop_if_signalled();
 
+/// Ends the process as the signal would have, which is how a shell's loop knows to stop too.
+[[noreturn]] void die_of(int signal);
+
 }  // namespace streampca::cli

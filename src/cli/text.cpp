@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "input/cells.hpp"
+#include "formats/numbers.hpp"
 
 namespace streampca::cli {
 namespace {
@@ -29,10 +29,30 @@ bool is_utf8(std::string_view text) {
   }
 }
 
+std::string escape_controls(std::string_view text) {
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = [&](std::size_t at) {
+      return at < text.size() ? static_cast<unsigned char>(text[at]) : 0;
+    };
+    if (byte(i) == 0xC2 && byte(i + 1) >= 0x80 && byte(i + 1) < 0xA0) {  // U+0080 to U+009F
+      out += fmt::format("\\u{:04x}", byte(++i));
+    } else if (byte(i) < ' ' || byte(i) == 0x7F) {
+      out += fmt::format("\\u{:04x}", byte(i));
+    } else {
+      out += text[i];
+    }
+  }
+  return out;
+}
+
+void tell(std::string_view message) { std::fputs((escape_controls(message) + '\n').c_str(), stderr); }
+
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 80;
   const std::string shown = std::string(text.substr(0, longest)) + (text.size() > longest ? "..." : "");
-  return nlohmann::json(shown).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return escape_controls(
+      nlohmann::json(shown).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 std::string list(const Names& names) {

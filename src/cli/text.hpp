@@ -11,6 +11,12 @@ using Names = std::vector<std::string>;
 
 bool is_utf8(std::string_view text);
 
+/// With \u001b and the like for each character that would steer a terminal.
+std::string escape_controls(std::string_view text);
+
+/// Prints one line on standard error.
+void tell(std::string_view message);
+
 /// In quotes, shortened, and free of control characters.
 std::string quote(std::string_view text);
 

@@ -4,34 +4,54 @@
 #include <cstdlib>
 
 #include "failure.hpp"
-#include "input/reader.hpp"
+#include "formats/reader.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  namespace cli = streampca::cli;
-  // The length picks the settings and the size of the pieces in which a pipe would deliver the bytes.
-  std::string_view rest(reinterpret_cast<const char*>(data), size);
-  const std::size_t piece = size % 2 == 0 ? size : size / 7 + 1;
-  const auto supply = [&](char* out, std::size_t room) {
-    const std::size_t count = rest.copy(out, std::min(room, piece));
-    rest.remove_prefix(count);
-    return count;
-  };
+namespace {
+
+namespace cli = streampca::cli;
+
+/// All that is read, or the refusal, when a pipe delivers the bytes in pieces of this size.
+std::string transcript(std::string_view bytes, std::size_t piece) {
+  // The length picks the settings.
   cli::InputSettings settings;
-  settings.keep = size % 5 == 0 ? cli::Names{"1"} : cli::Names{};
-  settings.skip_rows = size % 11 == 0 ? 1 : 0;
+  settings.keep = bytes.size() % 5 == 0 ? cli::Names{"1"} : cli::Names{};
+  settings.na_values = bytes.size() % 7 == 0 ? cli::Names{"2,x"} : cli::Names{};
+  settings.skip_rows = bytes.size() % 11 == 0 ? 1 : 0;
+  const cli::Expectation expected{.accepts_gaps = true, .answers_rows = bytes.size() % 3 == 0};
+  cli::ByteSource source("fuzz", [&](char* out, std::size_t room) {
+    const std::size_t count = bytes.copy(out, std::min(room, piece));
+    bytes.remove_prefix(count);
+    return count;
+  });
+  std::string values;
+  std::string labels;
   try {
-    const auto reader =
-        cli::open_reader(cli::ByteSource("fuzz", supply), nullptr, settings, {{}, 0, true, size % 3 == 0});
+    const auto reader = cli::open_reader(source, nullptr, settings, expected);
     for (cli::Batch batch; (batch = reader->next(50)).rows.rows > 0;) {
       reader->explain_refusal();
       if (batch.rows.cols != std::ssize(reader->selection().features) ||
           std::ssize(batch.kept) != batch.rows.rows * std::ssize(settings.keep)) {
         std::abort();
       }
+      values.append(static_cast<const char*>(batch.rows.data),
+                    static_cast<std::size_t>(batch.rows.rows * batch.rows.row_stride));
+      for (const std::string& label : batch.kept) {
+        labels += label + '\n';
+      }
     }
-  } catch (const cli::Failure&) {
-    return 0;
+    return fmt::format("{}{}{}", values, labels, reader->position().digest);
+  } catch (const cli::Failure& failure) {
+    return failure.what();
+  }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  if (transcript(bytes, size) != transcript(bytes, size % 13 + 1)) {
+    std::abort();
   }
   return 0;
 }

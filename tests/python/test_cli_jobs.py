@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import random
 import signal
 import subprocess
@@ -27,16 +28,27 @@ def read_csv(text):
     return pd.read_csv(io.StringIO(text), engine="python")
 
 
-def test_killed_twenty_times_a_job_ends_with_the_same_bits(cli, command, frame):
-    header, body = Path("a.csv").read_text().split("\n", 1)
-    Path("a.csv").write_text(header + "\n" + body * 200)
+def test_killed_twenty_times_a_job_ends_with_the_same_bits(cli, command, frame, feed, wait_until):
+    header, body = Path("a.csv").read_bytes().split(b"\n", 1)
+    Path("a.csv").write_bytes(header + b"\n" + body * 60)
     cli(*JOB, "unbroken")
+
+    def saved_rows():
+        return streampca.load("killed").n_samples_seen_ if Path("killed").exists() else 0
+
     moments = random.Random(0)
-    for _ in range(20):
-        job = subprocess.Popen([command, *JOB, "killed", "-q"])
-        time.sleep(moments.uniform(0.005, 0.04))
-        job.kill()
-        job.wait()
+    for kill in range(1, 21):
+        # The input is a pipe that has not ended, so the job cannot finish before the kill.
+        before = saved_rows()
+        with subprocess.Popen([command, "fit", "-", *JOB[2:], "killed", "-q"], stdin=subprocess.PIPE) as job:
+            feed(job, header + b"\n" + body * (3 * kill - 2))
+            wait_until(lambda before=before: saved_rows() > before)
+            feed(job, body)
+            time.sleep(moments.uniform(0, 0.002))
+            job.kill()
+            assert job.wait() == -signal.SIGKILL
+        assert before < saved_rows() < 90_000
+    assert "unfinished" in cli("info", "killed").stderr
     cli(*JOB, "killed")
     assert Path("killed").read_bytes() == Path("unbroken").read_bytes()
     written = Path("killed").stat().st_mtime_ns
@@ -71,7 +83,7 @@ def test_a_signal_saves_and_two_jobs_cannot_share_a_state(cli, command, frame, s
         job.stdin.flush()
         assert "in use" in cli("fit", "a.csv", "-o", "state", "--force", code=6).stderr
         job.send_signal(stop)
-        assert job.wait(10) == 128 + stop
+        assert job.wait(10) == -stop
     assert 0 < streampca.load("state").n_samples_seen_ < 30_000
     cli("fit", "--resume", "-o", "state", stdin=rows)
     assert streampca.load("state").n_samples_seen_ == 30_000
@@ -153,7 +165,7 @@ def test_errors_have_distinct_codes_and_leave_no_output(cli, frame):
     assert sorted(path.name for path in Path().iterdir()) == ["a.csv", "b.csv", "state"]
 
 
-def test_memory_is_the_same_for_ten_times_the_rows(command, frame):
+def test_memory_is_the_same_for_ten_times_the_rows(command, frame, unsanitized):
     header, body = Path("a.csv").read_text().split("\n", 1)
     peaks = []
     for repeats in (30, 300):
@@ -162,3 +174,44 @@ def test_memory_is_the_same_for_ten_times_the_rows(command, frame):
             status = Path(f"/proc/{job.pid}/status").read_text()
         peaks.append(int(status.split("VmHWM:")[1].split()[0]))
     assert peaks[1] < 1.1 * peaks[0]
+
+
+@pytest.mark.parametrize("flags", [(), ("--solver", "truncated", "-k", "2"), ("--missing", "impute")])
+@pytest.mark.parametrize("n_rows", [5, 150])
+def test_only_a_checkpoint_holds_raw_rows(cli, write, flags, n_rows):
+    rows = np.random.default_rng(1).standard_normal((2 * n_rows, 30))
+    for name, part in zip("ab", np.split(rows, 2), strict=True):
+        write("\n".join(",".join(map(repr, row)) for row in part.tolist()), f"{name}.csv")
+
+    def holds_rows(name):
+        return any(value.tobytes() in Path(name).read_bytes() for value in rows[:, 0])
+
+    cli("fit", "a.csv", *flags, "-o", "a")
+    cli("fit", "b.csv", *flags, "-o", "b", "--resume")
+    cli("merge", "b", "-o", "alone")
+    cli("merge", "a", "b", "-o", "both")
+    cli("export", "b", "-o", "model")
+    assert [name for name in ("a", "b", "alone", "both", "model") if holds_rows(name)] == ["b"]
+    assert b"rewind" not in Path("a").read_bytes() + Path("model").read_bytes()
+    np.testing.assert_allclose(streampca.load("both").mean_, rows.mean(axis=0), atol=1e-14)
+    assert streampca.load("a").partial_fit(rows[:2]).n_samples_seen_ == n_rows + 2
+
+
+def test_a_signal_saves_while_the_job_waits_for_a_fifo(command, frame, wait_until):
+    os.mkfifo("fifo")
+    flags = ["fit", "a.csv", "fifo", "--checkpoint-every", "1499", "-o", "state"]
+    with subprocess.Popen([command, *flags]) as job:
+        wait_until(Path("state").exists)
+        time.sleep(0.2)
+        job.terminate()
+        assert job.wait(10) == -signal.SIGTERM
+    assert streampca.load("state").n_samples_seen_ == 1500
+
+
+def test_a_fifo_is_read_whenever_its_writer_comes(command, frame):
+    os.mkfifo("fifo")
+    with subprocess.Popen([command, "fit", "fifo", "-o", "state"]) as job:
+        time.sleep(0.3)
+        assert job.poll() is None
+        Path("fifo").write_bytes(Path("a.csv").read_bytes())
+    assert streampca.load("state").n_samples_seen_ == 1500

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <streampca/monitor.hpp>
+
+#include "formats/settings.hpp"
+
+namespace streampca::cli {
+
+/// Every flag and argument; each command reads its own.
+struct Arguments {
+  Names files;
+  std::string state;
+  std::string output = "-";
+  InputSettings input;
+  Options options;
+  MonitorOptions monitor;
+  std::string calibration;
+  std::int64_t checkpoint_every = 0;
+  bool resume = false;
+  bool force = false;
+  bool quiet = false;
+  bool json = false;
+  bool scree = false;
+  bool loadings = false;
+};
+
+void fit(const Arguments& arguments);
+void info(const Arguments& arguments);
+void transform(const Arguments& arguments);
+void inverse(const Arguments& arguments);
+void monitor(const Arguments& arguments);
+void merge(const Arguments& arguments);
+void export_model(const Arguments& arguments);
+
+}  // namespace streampca::cli

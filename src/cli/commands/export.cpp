@@ -1,0 +1,18 @@
+#include "commands/commands.hpp"
+#include "state_lock.hpp"
+#include "state_notes.hpp"
+
+namespace streampca::cli {
+
+void export_model(const Arguments& arguments) {
+  const Destination destination(arguments.output, {arguments.state});
+  const StateLock lock(destination);
+  if (!arguments.force) {
+    destination.refuse_existing("--force to replace it");
+  }
+  LoadedModel state(arguments.state);
+  write_notes({state.notes.feature_names}, state.metadata);
+  save(state.model, arguments.output, state.metadata);
+}
+
+}  // namespace streampca::cli

@@ -1,0 +1,107 @@
+#include "commands/row_stage.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <streampca/errors.hpp>
+
+#include "failure.hpp"
+#include "progress.hpp"
+#include "signals.hpp"
+
+namespace streampca::cli {
+namespace {
+
+/// Each value lies within six standard deviations of its feature's mean.
+bool is_typical(const Model& model, std::span<const double> values) {
+  const std::span<const double> mean = model.array(Model::Array::mean);
+  const std::span<const double> variance = model.array(Model::Array::variance);
+  bool typical = values.size() == mean.size();
+  for (std::size_t j = 0; typical && j < values.size(); ++j) {
+    typical = std::abs(values[j] - mean[j]) <= 6 * std::sqrt(variance[j]);
+  }
+  return typical;
+}
+
+void answer(const Reader& reader, const Batch& batch, const Stage& stage, TableWriter& table) {
+  try {
+    stage.compute(batch.rows);
+  } catch (const InvalidInput&) {
+    reader.explain_refusal();
+    throw;
+  }
+  const std::size_t n_kept = reader.selection().kept.size();
+  for (Index i = 0; i < batch.rows.rows; ++i) {
+    for (const std::string& cell : batch.kept.subspan(static_cast<std::size_t>(i) * n_kept, n_kept)) {
+      table.text(cell);
+    }
+    stage.write(batch.rows, i, table);
+    table.end_row();
+  }
+  table.flush();
+}
+
+}  // namespace
+
+Stage matrix_stage(Names header, const std::function<void(const MatrixView&, const OutputView&)>& compute) {
+  const auto values = std::make_shared<std::vector<double>>();
+  const std::size_t width = header.size();
+  return {std::move(header),
+          [=](const MatrixView& rows) {
+            values->resize(static_cast<std::size_t>(rows.rows) * width);
+            compute(rows, OutputView::row_major(values->data(), rows.rows, static_cast<Index>(width)));
+          },
+          [=](const MatrixView& /*rows*/, Index row, TableWriter& out) {
+            out.numbers(std::span(*values).subspan(static_cast<std::size_t>(row) * width, width));
+          }};
+}
+
+Expectation features_of(const LoadedModel& state) {
+  return {.names = state.notes.feature_names,
+          .n_features = state.model.n_features(),
+          .accepts_gaps = state.model.options().missing != Missing::reject,
+          .answers_rows = true,
+          .is_typical = [model = state.model](std::span<const double> values) {
+            return is_typical(model, values);
+          }};
+}
+
+Destination output_of(const Arguments& arguments) {
+  Names inputs = arguments.files;
+  inputs.insert(inputs.end(), {arguments.state, arguments.calibration});
+  return table_destination(arguments.output, inputs);
+}
+
+void run_stage(const Arguments& arguments, const Destination& destination, Expectation expected,
+               const Stage& stage) {
+  if (TableWriter::is_array(arguments.output) && !arguments.input.keep.empty()) {
+    throw Failure(Exit::usage, "--keep copies text, which a .npy file cannot hold; write CSV");
+  }
+  if (!destination.is_stream()) {
+    defer_signals();  // so that the unfinished file is removed
+  }
+  Progress progress(arguments.files, !arguments.quiet && !destination.is_terminal());
+  std::optional<TableWriter> out;
+  for (const std::string& path : arguments.files) {
+    InputFile file(path);
+    const auto reader = open_reader(file.source(), &file, arguments.input, expected);
+    Names header = reader->selection().kept_names;
+    header.insert(header.end(), stage.header.begin(), stage.header.end());
+    TableWriter& table = out ? *out : out.emplace(destination, header);
+    if (expected.names.empty()) {
+      expected.names = reader->selection().feature_names;
+    }
+    const Index batch_rows = std::max<Index>((Index{1} << 20) / std::ssize(header), 1);
+    for (Batch batch; (batch = reader->next(batch_rows)).rows.rows > 0;) {
+      answer(*reader, batch, stage, table);
+      progress.advance(batch.rows.rows, file.bytes_read());
+      stop_if_signalled();
+    }
+    progress.finish_file(file.bytes_read());
+  }
+  if (out) {
+    out->finish();
+  }
+}
+
+}  // namespace streampca::cli

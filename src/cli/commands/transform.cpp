@@ -1,0 +1,21 @@
+#include "commands/row_stage.hpp"
+#include "failure.hpp"
+
+namespace streampca::cli {
+
+void transform(const Arguments& arguments) {
+  const Destination destination = output_of(arguments);
+  const LoadedModel state(arguments.state);
+  const Index k = arguments.options.n_components.value_or(state.model.n_components());
+  if (k > state.model.n_components()) {
+    throw Failure(Exit::usage, "-k is {}, but {} has only {} components", k, arguments.state,
+                  state.model.n_components());
+  }
+  const Model model = state.model.truncated(k);
+  run_stage(arguments, destination, features_of(state),
+            matrix_stage(component_names(k), [&](const MatrixView& rows, const OutputView& out) {
+              model.transform_into(rows, out);
+            }));
+}
+
+}  // namespace streampca::cli

@@ -1,0 +1,40 @@
+#include "formats/reader.hpp"
+
+#include <cmath>
+
+#include "formats/gzip.hpp"
+#include "formats/records.hpp"
+
+namespace streampca::cli {
+
+bool Reader::skip_to(const Position& position) {
+  if (position.offset < source_.offset() || !source_.skip(position.offset - source_.offset()) ||
+      source_.digest() != position.digest) {
+    return false;
+  }
+  line_ = position.line;
+  mid_line_ = position.mid_line;
+  decimal_ = position.decimal != 0 ? position.decimal : decimal_;
+  return !mid_line_ || !source_.require(1) || is_line_end(source_.window()[0]);
+}
+
+std::unique_ptr<Reader> open_reader(ByteSource& source, InputFile* file, const InputSettings& settings,
+                                    const Expectation& expected) {
+  const bool compressed = unzip_if_gzipped(source, settings);
+  if (!settings.raw_type.empty() || source.starts_with("\x93NUMPY")) {
+    return open_binary(source, compressed ? nullptr : file, settings, expected);
+  }
+  return open_text(source, settings, expected);
+}
+
+std::string_view complaint_about(double value, bool accepts_gaps) {
+  if (std::isnan(value)) {
+    return accepts_gaps ? ""
+                        : "is a gap; fit with --missing skip_row or --missing impute, or --ignore the column";
+  }
+  return std::abs(value) > max_magnitude
+             ? "is out of range; values must be finite and at most 1e100 in magnitude"
+             : "";
+}
+
+}  // namespace streampca::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <streampca/options.hpp>
+
+#include "text.hpp"
+
+namespace streampca::cli {
+
+inline constexpr std::size_t max_line_bytes = std::size_t{1} << 26U;
+inline constexpr std::size_t max_columns = std::size_t{1} << 20U;
+
+/// What to do with a row that is labelled as a total.
+enum class Totals : std::uint8_t { refuse, skip, use };
+
+constexpr std::array<const char*, 3> choice_names(Totals /*kind*/) { return {"refuse", "skip", "use"}; }
+
+/// The flags that say how to read input.
+struct InputSettings {
+  /// Names, positions from 1, or ranges such as 2-5.
+  Names columns;
+  Names ignore;
+  Names keep;
+  Names na_values;
+  std::int64_t skip_rows = 0;
+  std::optional<bool> header;
+  /// Whether a line that starts with # is a comment.
+  std::optional<bool> comments;
+  Totals totals = Totals::refuse;
+  /// 0: detect. A blank stands for any run of blanks and tabs.
+  char separator = 0;
+  char decimal = 0;
+
+  std::string raw_type;
+  std::int64_t dim = 0;
+  std::int64_t skip_bytes = 0;
+  bool never_gzip = false;
+};
+
+/// What the model asks of its input.
+struct Expectation {
+  /// Empty where the model has none; the features are then taken in order.
+  Names names = {};
+  /// 0: any.
+  Index n_features = 0;
+  bool accepts_gaps = false;
+  /// Each row gets a row of output from a finished model.
+  bool answers_rows = false;
+  /// Any leading part of the features will do, as when scores were cut to fewer components.
+  bool accepts_fewer = false;
+  /// If set, says whether the values are like those that the model was fitted on.
+  std::function<bool(std::span<const double>)> is_typical = nullptr;
+};
+
+}  // namespace streampca::cli

@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <utility>
+
+#include "failure.hpp"
+#include "formats/reader.hpp"
+#include "formats/row_parser.hpp"
+
+namespace streampca::cli {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t absent = std::string_view::npos;
+
+/// Finds whole lines, and hands them to the guesses and then to the row parser.
+class TextReader : public Reader {
+ public:
+  TextReader(ByteSource& source, const InputSettings& settings, const Expectation& expected)
+      : Reader(source) {
+    skip_preamble(settings.skip_rows);
+    Layout layout = survey(settings, expected);
+    source_.consume(std::min(layout.data.offset, source_.window().size()));
+    line_ = layout.data.line;
+    decimal_ = layout.decimal;
+    selection_ = layout.selection;
+    parser_.emplace(name(), std::move(layout), decimal_, settings, expected);
+  }
+
+  Batch next(Index max_rows) override {
+    rows_ = 0;
+    kept_.clear();
+    const Index width = std::ssize(selection_.features);
+    max_rows = std::min(max_rows, std::max<Index>((Index{1} << 16) / width, 16));
+    values_.resize(static_cast<std::size_t>(max_rows * width));
+    while (rows_ == 0 && skip_line_feed()) {
+      read_lines(max_rows);
+    }
+    return {MatrixView::row_major(values_.data(), rows_, width), kept_};
+  }
+
+  [[nodiscard]] bool layout_may_change() const override { return layout_may_change_; }
+
+ private:
+  /// Waits for one of the characters, at or after `from` in the window. `absent` if the input ends first.
+  std::size_t wait_for(std::string_view characters, std::size_t from, std::size_t record_start = 0) {
+    std::size_t found = absent;
+    do {
+      const std::string_view text = source_.window();
+      const auto place =
+          std::find_first_of(text.begin() + from, text.end(), characters.begin(), characters.end());
+      from = static_cast<std::size_t>(place - text.begin());
+      found = from < text.size() ? from : absent;
+      if (from - record_start > max_line_bytes) {
+        throw Failure(Exit::bad_input,
+                      "{}: line {} is longer than the limit of {} MiB, or has a quote that is never closed",
+                      name(), line_, max_line_bytes >> 20U);
+      }
+    } while (found == absent && source_.extend());
+    return found;
+  }
+
+  /// A line counts as soon as its CR is there, so its LF may come later. False at the end of the input.
+  bool skip_line_feed() {
+    if (source_.last_consumed() == '\r' && source_.starts_with("\n")) {
+      source_.consume(1);
+    }
+    return source_.require(1);
+  }
+
+  void skip_preamble(std::int64_t lines) {
+    if (source_.starts_with(byte_order_mark)) {
+      source_.consume(byte_order_mark.size());
+    }
+    while (skip_line_feed() && line_ <= lines) {
+      const std::size_t end = source_.window().find_first_of("\r\n");
+      source_.consume(end == absent ? source_.window().size() : end + 1);
+      line_ += end == absent ? 0 : 1;
+    }
+  }
+
+  /// Guesses from the fewest lines that settle the layout, or else from a full sample. A file is treated like
+  /// a pipe, so that the pace of its bytes changes nothing.
+  Layout survey(const InputSettings& settings, const Expectation& expected) {
+    constexpr std::size_t most_lines = 500;
+    constexpr std::size_t fewest_lines = 8;
+    constexpr std::size_t enough_bytes = std::size_t{1} << 18U;
+    const auto guess = [&](std::string_view text) {
+      return guess_layout(name(), text, line_, settings, expected);
+    };
+    std::size_t attempts_left = 64;
+    for (std::size_t size = 0, lines = 0;;) {
+      const std::size_t end = wait_for("\r\n\0"sv, size, size);
+      if (end == absent) {
+        layout_may_change_ = true;
+        return guess(std::string(source_.window()) + '\n');
+      }
+      refuse_binary(source_.window()[end], end);
+      const bool is_blank = std::exchange(size, end + 1) == end;
+      if (source_.window()[end] == '\0' || (is_blank && size < max_line_bytes)) {
+        continue;
+      }
+      const std::string_view text = source_.window().substr(0, size);
+      if (++lines == most_lines || (size >= enough_bytes && lines >= fewest_lines) ||
+          size >= 2 * max_line_bytes) {
+        return guess(text);
+      }
+      try {
+        if (attempts_left > 0) {
+          Layout layout = guess(text);
+          if (layout.settled) {
+            return layout;
+          }
+          attempts_left = layout.rows_seen < rows_to_settle ? attempts_left - 1 : 0;
+        }
+      } catch (const Failure&) {  // more lines may resolve it
+        --attempts_left;
+      }
+    }
+  }
+
+  void refuse_binary(char found, std::size_t offset) const {
+    if (found == '\0' && offset < 4096) {
+      throw Failure(Exit::bad_input,
+                    "{}: this is not UTF-8 text; save UTF-16 or a workbook as UTF-8 CSV, and give --raw for "
+                    "binary data",
+                    name());
+    }
+  }
+
+  /// Waits for a whole record, and reads all that are there.
+  void read_lines(Index max_rows) {
+    for (std::size_t from = 0; from != absent && wait_for("\r\n", from) != absent;) {
+      const std::string_view text = source_.window().substr(0, source_.window().find_last_of("\r\n") + 1);
+      if (const std::size_t used = parse(text, max_rows); used > 0) {
+        source_.consume(used);
+        mid_line_ = false;
+        return;
+      }
+      from = wait_for("\"", text.size());
+    }
+    const std::size_t used = parse(std::string(source_.window()) + '\n', max_rows);
+    if (used == 0) {
+      parser_->refuse_quote();
+    }
+    source_.consume(std::min(used, source_.window().size()));
+    mid_line_ = !is_line_end(source_.last_consumed());
+  }
+
+  /// Returns the length of the records that it read. The good rows before a bad one are handed over first.
+  std::size_t parse(std::string_view text, Index max_rows) {
+    std::size_t used = 0;
+    try {
+      while (used < text.size() && rows_ < max_rows) {
+        double* const row = values_.data() + rows_ * std::ssize(selection_.features);
+        const RowParser::Outcome outcome = parser_->parse(text.substr(used), line_, row, kept_);
+        if (outcome == RowParser::Outcome::open_quote) {
+          break;
+        }
+        rows_ += outcome == RowParser::Outcome::row ? 1 : 0;
+        line_ += parser_->record().lines;
+        used += parser_->record().bytes;
+      }
+    } catch (const Failure&) {
+      if (used == 0) {
+        throw;
+      }
+    }
+    return used;
+  }
+
+  std::optional<RowParser> parser_;
+  bool layout_may_change_ = false;
+  std::vector<double> values_;
+  Names kept_;
+  Index rows_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_text(ByteSource& source, const InputSettings& settings,
+                                  const Expectation& expected) {
+  return std::make_unique<TextReader>(source, settings, expected);
+}
+
+}  // namespace streampca::cli

@@ -1,0 +1,80 @@
+#include "state_notes.hpp"
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include <streampca/errors.hpp>
+
+#include "failure.hpp"
+
+namespace streampca::cli {
+
+// A field that an older release did not write keeps its default.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Position, offset, digest, line, mid_line, decimal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, settings, positions, finished, must_refit)
+
+namespace {
+
+constexpr const char* sources_key = "streampca.sources";
+constexpr const char* job_key = "streampca.job";
+constexpr const char* rewind_position_key = "streampca.rewind_position";
+constexpr const char* rewind_state_key = "streampca.rewind_state";
+
+template <class T>
+std::optional<T> entry(const std::string& path, const Metadata& metadata, const char* key) try {
+  const auto found = metadata.find(key);
+  return found == metadata.end() ? std::nullopt
+                                 : std::optional(nlohmann::json::parse(found->second).get<T>());
+} catch (const nlohmann::json::exception& error) {
+  throw Failure(Exit::bad_state, "{}: its metadata is not as this command writes it: {}", path, error.what());
+}
+
+}  // namespace
+
+StateNotes read_notes(const std::string& path, const Metadata& metadata) try {
+  return {feature_names(metadata), entry<Names>(path, metadata, sources_key).value_or(Names{}),
+          entry<Job>(path, metadata, job_key)};
+} catch (const InvalidCheckpoint& error) {
+  throw Failure(Exit::bad_state, "{}: {}", path, error.what());
+}
+
+std::optional<Rewind> read_rewind(const std::string& path, const Metadata& metadata) {
+  const auto position = entry<Position>(path, metadata, rewind_position_key);
+  if (!position || !metadata.contains(rewind_state_key)) {
+    return std::nullopt;
+  }
+  std::istringstream bytes(metadata.at(rewind_state_key));
+  return Rewind{*position, load(bytes).pca};
+}
+
+void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewind) {
+  for (const char* key : {sources_key, job_key, rewind_position_key, rewind_state_key}) {
+    metadata.erase(key);
+  }
+  set_feature_names(metadata, notes.feature_names);
+  if (!notes.sources.empty()) {
+    metadata[sources_key] = nlohmann::json(notes.sources).dump();
+  }
+  if (notes.job) {
+    metadata[job_key] = nlohmann::json(*notes.job).dump();
+  }
+  if (rewind != nullptr) {
+    std::ostringstream bytes;
+    save(rewind->pca, bytes);
+    metadata[rewind_position_key] = nlohmann::json(rewind->position).dump();
+    metadata[rewind_state_key] = std::move(bytes).str();
+  }
+}
+
+LoadedModel::LoadedModel(const std::string& path)
+    : model(load_model(path, &metadata)), notes(read_notes(path, metadata)) {
+  if (!notes.feature_names.empty() && std::ssize(notes.feature_names) != model.n_features()) {
+    throw Failure(Exit::bad_state, "{}: it has {} names for {} features", path, notes.feature_names.size(),
+                  model.n_features());
+  }
+  if (notes.job && !notes.job->finished) {
+    tell(fmt::format("streampca: {} is an unfinished fit of {} rows", path, model.n_samples_seen()));
+  }
+}
+
+}  // namespace streampca::cli

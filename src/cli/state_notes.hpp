@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include <streampca/checkpoint.hpp>
+
+#include "formats/reader.hpp"
+
+// What the command keeps in a state file's metadata.
+namespace streampca::cli {
+
+/// How far a `fit` has come.
+struct Job {
+  /// The flags that decide which numbers are read.
+  std::map<std::string, std::string> settings;
+  /// One for each input that was begun.
+  std::vector<Position> positions;
+  bool finished = false;
+  /// Going on from this state would not give the unbroken result: it holds no raw rows, or its columns were
+  /// guessed from an input that may have grown.
+  bool must_refit = false;
+};
+
+/// The job as it was before a last line that had no line end. It shows that row, so only a checkpoint has it.
+struct Rewind {
+  Position position;
+  IncrementalPCA pca;
+};
+
+struct StateNotes {
+  Names feature_names = {};
+  /// Digests of the inputs that went in, by which `merge` knows a shard that it already has.
+  Names sources = {};
+  std::optional<Job> job = std::nullopt;
+};
+
+StateNotes read_notes(const std::string& path, const Metadata& metadata);
+std::optional<Rewind> read_rewind(const std::string& path, const Metadata& metadata);
+
+/// Leaves other programs' entries as they are.
+void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewind = nullptr);
+
+/// A model with its notes. It warns if the fit that wrote it has not finished.
+struct LoadedModel {
+  explicit LoadedModel(const std::string& path);
+
+  Metadata metadata;
+  Model model;
+  StateNotes notes;
+};
+
+}  // namespace streampca::cli

@@ -28,6 +28,7 @@ readers = static_library(
   'formats/guesses.cpp',
   'formats/gzip.cpp',
   'formats/input_file.cpp',
+  'formats/layout.cpp',
   'formats/npy_header.cpp',
   'formats/numbers.cpp',
   'formats/reader.cpp',

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,12 @@ namespace streampca::cli {
 using Names = std::vector<std::string>;
 
 bool is_utf8(std::string_view text);
+
+/// For ASCII letters. Boost's iequals asks the locale about each, which is too slow for every row.
+inline bool equals_in_any_case(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
 
 /// With \u001b and the like for each character that would steer a terminal.
 std::string escape_controls(std::string_view text);

@@ -48,6 +48,7 @@ BY_DEFAULT = {
     "a commented row": "id,a,b,c\n" + amid("# S9,900,900,900", "S{i},{row}"),
     "a commented row between blanks": amid("# 900 900 900", sep=" "),
     "a comment with a quote": "a,b,c\n" + amid('# 5,"6'),
+    "labels with digits": ("id,file,term,a,b,c\n" + rows("{i}b,{i}.png,36 months,{row}")),
     "labels with a hash": "id,a,b,c\n" + rows("#{i},{row}"),
     "stray marks": "a;b;c;;,,\n" + rows("{row};;,", ";", stop=7) + rows("{row};;", ";", start=7) + ";;;;,,\n",
     "an instrument": INSTRUMENT
@@ -63,6 +64,8 @@ WITH_ADVICE = {
     "a repeated header of numbers": ("400,410,420\n" + amid("400,410,420"), "--header"),
     "a total": ("id,a,b,c\n" + amid("Subtotal:,40,50,60", "S{i},{row}"), "--totals skip"),
     "a hash without a blank": ("id,a,b,c\n" + amid("#S9,900,900,900", "S{i},{row}"), "--comments"),
+    "a column with units": ("a,b,c,d\n" + rows("{row},{i}.5 kg"), "--ignore 4"),
+    "a column of prices": ("a,b,c,d\n" + rows("{row},${i}"), "--ignore 4"),
     "a named column of nothing": ("a,b,c,d\n" + rows("{row},"), "--ignore 4"),
     "a header that is too long": (INSTRUMENT + "a\tb\tc\tState\n" + rows("{row}", "\t"), "--skip-rows 6"),
     "settings that pass for rows": ("Rate,100,,\nGain,2,,\nid,a,b,c\n" + rows("S{i},{row}"), "--skip-rows 2"),

@@ -3,7 +3,6 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
@@ -81,9 +80,8 @@ Gaps::Gaps(const Names& na_values) {
 }
 
 bool Gaps::has_word(std::string_view text) const {
-  return is_empty(text) || std::ranges::any_of(words_, [&](const std::string& word) {
-           return word.size() == text.size() && boost::iequals(text, word);
-         });
+  return is_empty(text) ||
+         std::ranges::any_of(words_, [&](const std::string& word) { return equals_in_any_case(text, word); });
 }
 
 bool Gaps::has_number(double value) const { return std::ranges::find(numbers_, value) != numbers_.end(); }

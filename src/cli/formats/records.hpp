@@ -47,12 +47,16 @@ void split_record(std::string_view text, char separator, Record& record, Shortcu
       if (place == nullptr) {
         return;
       }
+      if (column == max_columns) {
+        place += line_length({place, text.data() + text.size()}) - 1;
+      }
     }
-    record.cells.emplace_back(start, place);
-    if (is_line_end(*place) || column == max_columns) {
+    record.cells.push_back({start, place});
+    if (*place != separator && *place != '\t') {  // a tab ends a cell only where it separates
       break;
     }
   }
+
   if (separator == ' ' && record.cells.size() > 1 &&
       record.cells.back().find_first_not_of(" \t") == std::string_view::npos) {
     record.cells.pop_back();

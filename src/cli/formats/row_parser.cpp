@@ -6,10 +6,22 @@
 #include <cmath>
 
 #include "failure.hpp"
+#include "formats/guesses.hpp"
 #include "formats/reader.hpp"
 #include "formats/short_decimal.hpp"
 
 namespace streampca::cli {
+namespace {
+
+/// Out of line, so that the loop around the common case keeps its registers.
+[[gnu::noinline]] const char* parse_long_number(const char* place, const char* end, char mark,
+                                                double& value) {
+  const auto parsed = fast_float::from_chars_advanced(
+      place, end, value, fast_float::parse_options(fast_float::chars_format::general, mark));
+  return parsed.ec == std::errc() && std::abs(value) <= max_magnitude ? parsed.ptr : nullptr;
+}
+
+}  // namespace
 
 RowParser::RowParser(std::string file, Layout layout, char& decimal, const InputSettings& settings,
                      const Expectation& expected)
@@ -26,7 +38,7 @@ RowParser::RowParser(std::string file, Layout layout, char& decimal, const Input
     slots_[selection.features[i]] = static_cast<Index>(i);
   }
   for (std::size_t j = 0; j < slots_.size(); ++j) {
-    if (layout_.columns[j].objection == "empty" && !selection.dictated[j]) {
+    if (layout_.columns[j].objection == empty_column && !selection.dictated[j]) {
       must_stay_empty_.push_back(j);
     }
   }
@@ -63,6 +75,9 @@ RowParser::Outcome RowParser::parse(std::string_view text, std::int64_t line, do
       row[slots_[j]] = convert(j, decimal);
     }
   }
+  for (std::size_t i = 0; !gaps_.numbers().empty() && i < layout_.selection.features.size(); ++i) {
+    row[i] = gaps_.has_number(row[i]) ? convert(layout_.selection.features[i], decimal) : row[i];
+  }
   keep(kept);
   decimal_ = decimal;
   return Outcome::row;
@@ -75,29 +90,25 @@ void RowParser::split(std::string_view text, double* row) {
   const char no_mark = '0';  // no run of digits ends at a digit
   const char mark = decimal_ == 0 || decimal_ == separator ? no_mark : decimal_;
   const char* const end = text.data() + text.size();
-  const std::span<const Index> slots = slots_;
-  const bool has_gap_numbers = !gaps_.numbers().empty();
-  const auto ends_cell = [=](const char* place) { return *place == separator || is_line_end(*place); };
+  const Index* const slots = slots_.data();
+  const std::size_t width = slots_.size();
+  const auto ends_cell = [=](const char* stop) {
+    return stop != nullptr && (*stop == separator || is_line_end(*stop));
+  };
   unread_.clear();
-  split_record(text, separator, record_, [&](std::size_t column, const char* place) -> const char* {
-    if (column < slots.size() && slots[column] != no_feature) {
-      double& value = row[slots[column]];
+  split_record(text, separator, record_, [=, this](std::size_t column, const char* place) -> const char* {
+    if (const Index slot = column < width ? slots[column] : no_feature; slot >= 0) [[likely]] {
       while (*place == ' ') {
         ++place;
       }
-      const char* stop = parse_short_decimal(place, end, mark, value);
-      if (stop == nullptr || !ends_cell(stop)) {
-        const auto parsed = fast_float::from_chars_advanced(
-            place, end, value, fast_float::parse_options(fast_float::chars_format::general, mark));
-        stop = parsed.ec == std::errc() && ends_cell(parsed.ptr) && std::abs(value) <= max_magnitude
-                   ? parsed.ptr
-                   : nullptr;
+      if (const char* stop = parse_short_decimal(place, end, mark, row[slot]); ends_cell(stop)) [[likely]] {
+        return stop;
       }
-      if (stop != nullptr && !(has_gap_numbers && gaps_.has_number(value))) {
+      if (const char* stop = parse_long_number(place, end, mark, row[slot]); ends_cell(stop)) {
         return stop;
       }
     }
-    unread_.push_back(column);
+    unread_.push_back(std::size_t{column});
     return nullptr;
   });
   if (!unread_.empty() && unread_.back() == record_.cells.size()) {  // blanks at the end of the line
@@ -106,7 +117,7 @@ void RowParser::split(std::string_view text, double* row) {
 }
 
 /// Empty rows, repeats of the header, comments and, if asked, totals.
-bool RowParser::is_passed_over() {
+bool RowParser::is_passed_over() const {
   const std::vector<std::string_view>& cells = record_.cells;
   if (unread_.size() == cells.size() && std::ranges::all_of(cells, is_empty, bare)) {
     // Separators alone are how a row of gaps is written, and its answer keeps the later ones in line.

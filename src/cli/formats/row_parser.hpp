@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/guesses.hpp"
+#include "formats/layout.hpp"
 #include "formats/records.hpp"
 
 namespace streampca::cli {
@@ -27,7 +27,7 @@ class RowParser {
   static constexpr Index no_feature = -1;
 
   void split(std::string_view text, double* row);
-  [[nodiscard]] bool is_passed_over();
+  [[nodiscard]] bool is_passed_over() const;
   [[nodiscard]] bool is_comment() const;
   [[nodiscard]] bool is_skipped_total() const;
   void check_shape();

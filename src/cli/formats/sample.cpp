@@ -34,6 +34,20 @@ std::size_t commonest_width(const std::vector<Row>& rows) {
 
 }  // namespace
 
+std::vector<double> Row::numbers() const {
+  std::vector<double> values;
+  for (const Cell& cell : cells) {
+    if (cell.is_number()) {
+      values.push_back(cell.value);
+    }
+  }
+  return values;
+}
+
+bool Row::counts_from_zero() const {
+  return std::ranges::all_of(numbers(), [next = 0.0](double value) mutable { return value == next++; });
+}
+
 std::vector<Content> Sample::contents(std::size_t first) const {
   std::vector<Content> columns(width);
   for (const Row& row : std::span(rows).subspan(first)) {
@@ -56,7 +70,8 @@ Sample split_sample(std::string_view text, char separator, std::int64_t first_li
   Sample sample;
   sample.separator = separator;
   Record record;
-  for (Place place{0, first_line}; place.offset < text.size();) {
+  sample.begin = {0, first_line};
+  for (Place place = sample.begin; place.offset < text.size();) {
     const std::string_view rest = text.substr(place.offset);
     const bool is_comment = rest.starts_with('#') && settings.comments.value_or(rest.starts_with("# "));
     split_record(is_comment ? rest.substr(0, line_length(rest)) : rest, separator, record);
@@ -77,6 +92,7 @@ Sample split_sample(std::string_view text, char separator, std::int64_t first_li
     }
   }
   sample.width = commonest_width(sample.rows);
+  sample.columns = sample.contents(0);
   return sample;
 }
 

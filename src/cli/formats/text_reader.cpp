@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "failure.hpp"
+#include "formats/guesses.hpp"
 #include "formats/reader.hpp"
 #include "formats/row_parser.hpp"
 
@@ -85,7 +86,7 @@ class TextReader : public Reader {
     constexpr std::size_t fewest_lines = 8;
     constexpr std::size_t enough_bytes = std::size_t{1} << 18U;
     const auto guess = [&](std::string_view text) {
-      return guess_layout(name(), text, line_, settings, expected);
+      return find_layout(name(), text, line_, settings, expected);
     };
     std::size_t attempts_left = 64;
     for (std::size_t size = 0, lines = 0;;) {

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <set>
 #include <thread>
 
 #include "checks.hpp"
@@ -48,6 +49,7 @@ TEST_CASE("200 kills of a saving loop each leave a file that loads, and no pile 
   const std::array states{estimator(300), estimator(700)};
   save(states[0], folder / "job");
   Random random(2);
+  std::set<fs::file_time_type> cut_saves;
   for (int kills = 0; kills < 200; ++kills) {
     const pid_t child = fork();
     REQUIRE(child >= 0);
@@ -58,11 +60,20 @@ TEST_CASE("200 kills of a saving loop each leave a file that loads, and no pile 
     }
     std::this_thread::sleep_for(std::chrono::microseconds(random.integer(0, 8000)));
     kill(child, SIGKILL);
-    waitpid(child, nullptr, 0);
+    int status = 0;
+    waitpid(child, &status, 0);
+    REQUIRE((WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+    for (const fs::directory_entry& file : fs::directory_iterator(folder.path())) {
+      if (file.path().extension() == ".tmp") {
+        cut_saves.insert(file.last_write_time());
+      }
+    }
     const std::string loaded = bytes_of(load(folder / "job").pca);
     REQUIRE((loaded == bytes_of(states[0]) || loaded == bytes_of(states[1])));
     REQUIRE(count_files(folder) <= 2);
   }
+  // A temporary file outlives only a save that was cut short.
+  CHECK(cut_saves.size() >= 10);
   save(states[0], folder / "job");
   CHECK(count_files(folder) == 1);
 }

@@ -70,6 +70,7 @@ REFUSED = {
     "line 2, column 2": with_line(2, "1.5,oops,3"),
     "line 2, column 1 (": with_line(2, "about 19.441,2,3"),
     "decimals or thousands": "a;b\n1,234;5\n958;6\n",
+    "--separator , or": "Plot 12,5\nPlot 13,7\n",
     "line 1, column 2": with_line(1, "1.5,oops,3", text(None)),
     "line 13, column 3: the row has 2 cells": with_line(13, "1.5,2"),
     "line 2, column 3: the row has 2 cells": with_line(2, "1.5,2"),

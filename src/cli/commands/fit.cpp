@@ -120,7 +120,9 @@ class FitJob {
       rewind_ = {job_.positions[index], pca_};
     }
     try {
-      pca_.partial_fit(rows);
+      if (rows.rows > 0) {
+        pca_.partial_fit(rows);
+      }
     } catch (const InvalidInput&) {
       reader.explain_refusal();
       throw;

@@ -7,8 +7,6 @@
 #include <cctype>
 #include <cmath>
 #include <set>
-#include <tuple>
-
 #include "failure.hpp"
 #include "formats/records.hpp"
 
@@ -78,7 +76,9 @@ bool is_libsvm_row(const Row& row) {
   };
   const auto end =
       std::ranges::find_if(row.cells, [](const Cell& cell) { return cell.text.starts_with('#'); });
-  return end - row.cells.begin() > 1 && std::all_of(row.cells.begin() + 1, end, is_entry);
+  const auto is_label = [](const std::string& text) { return parse_plain(text, '.').has_value(); };
+  return end - row.cells.begin() > 1 && std::all_of(row.cells.begin() + 1, end, is_entry) &&
+         all_of(split_list(row.cells[0].text), is_label);
 }
 
 bool is_libsvm(std::string_view text) {
@@ -89,43 +89,63 @@ bool is_libsvm(std::string_view text) {
 
 // ---- The separator
 
-/// A cell such as `1 2` or `1,` shows that the line was split at the wrong marks.
-bool holds_unsplit_numbers(const Cell& cell) {
-  if (!cell.is_word() || is_quoted(cell.raw)) {
-    return false;
-  }
+Names split_at_blanks(std::string_view text) {
   Names parts;
-  boost::split(parts, cell.text, boost::is_any_of(" \t"), boost::token_compress_on);
-  return all_of(parts, [](std::string_view part) {
-    return parse_any_number(part.substr(0, part.find_last_not_of(",;|") + 1)).has_value();
-  });
+  return boost::split(parts, trimmed(text), boost::is_any_of(" \t"), boost::token_compress_on);
 }
 
-/// Of the separators, the one with the highest merit is chosen.
-auto merit(const Sample& sample) {
-  std::size_t numeric_bytes = 0;
-  std::size_t regular_rows = 0;
-  std::size_t other_rows = 0;
+/// A cell such as `1 2` or `1,` shows that the line was split at the wrong marks.
+bool holds_unsplit_numbers(const Cell& cell) {
+  return cell.is_word() && !is_quoted(cell.raw) &&
+         all_of(split_at_blanks(cell.text), [](std::string_view part) {
+           return parse_any_number(part.substr(0, part.find_last_not_of(",;|") + 1)).has_value();
+         });
+}
+
+/// `S1 1,5` has the cells `S1 1` and `5`, or else `S1` and `1,5`.
+bool may_split_decimals(const Row& row) {
+  const std::string_view line(row.cells.front().raw.begin(), row.cells.back().raw.end());
+  const Names parts = split_at_blanks(line);
+  return parts.size() > 1 && all_of(parts, [](const std::string& part) {
+           return part.find(',') == absent || parse_plain(part, ',');
+         });
+}
+
+/// Of the separators, the first with the highest merit is chosen.
+struct Merit {
+  /// Most rows split alike. Blanks never count so, since labels and dates hold them too.
+  bool makes_table = false;
+  bool tabs_make_table = false;
   bool fits_header = false;
-  bool unsplit = false;
-  for (const Row& row : sample.rows) {
-    if (!sample.is_regular(row)) {
-      fits_header |= regular_rows == 0 && !row.is_comment && row.cells.size() == sample.width;
-      other_rows += regular_rows > 0 && !row.is_comment ? 1 : 0;
-      continue;
-    }
-    unsplit |= regular_rows++ == 0 && any_of(row.cells, holds_unsplit_numbers);
+  std::size_t numeric_bytes = 0;
+
+  auto operator<=>(const Merit&) const = default;
+};
+
+Merit merit(const Sample& sample) {
+  const auto is_regular = [&](const Row& row) { return sample.is_regular(row); };
+  const auto first = std::ranges::find_if(sample.rows, is_regular);
+  if (first == sample.rows.end()) {
+    return {};
+  }
+  const std::span body(first, sample.rows.end());
+  const auto is_misplit = [&](const Row& row) {
+    return any_of(row.cells, holds_unsplit_numbers) || (sample.separator == ',' && may_split_decimals(row));
+  };
+  const bool header = std::any_of(sample.rows.begin(), first, [&](const Row& row) {
+    return !row.is_comment && row.cells.size() == sample.width && !is_misplit(row);
+  });
+  const bool table = sample.separator != ' ' && sample.width > 1 && (header || !is_misplit(*first)) &&
+                     2 * count_if(body, is_regular) > std::ssize(body) - count_if(body, &Row::is_comment);
+  Merit result{table, table && sample.separator == '\t', table && header};
+  for (const Row& row : body) {
     for (const Cell& cell : row.cells) {
       // A line that is not split at all must not pass as one number with commas or blanks in it.
-      const bool whole_line = sample.width == 1 && cell.text.find_first_of(", ") != std::string_view::npos;
-      numeric_bytes += cell.is_number() && !whole_line ? cell.text.size() : 0;
+      const bool whole_line = sample.width == 1 && cell.text.find_first_of(", ") != absent;
+      result.numeric_bytes += is_regular(row) && cell.is_number() && !whole_line ? cell.text.size() : 0;
     }
   }
-  // Blanks are also found within labels and dates, so they win only where no other mark makes a table.
-  const bool makes_table =
-      sample.separator != ' ' && sample.width > 1 && regular_rows > other_rows && (fits_header || !unsplit);
-  return std::tuple(makes_table, makes_table && sample.separator == '\t', makes_table && fits_header,
-                    numeric_bytes);
+  return result;
 }
 
 // ---- Rows: the first rule that applies gives the role.

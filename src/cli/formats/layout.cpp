@@ -40,6 +40,7 @@ class LayoutFinder {
     if (!header_ && !settings_.header) {
       refuse_misfit_header();
       refuse_late_header();
+      refuse_label_before_comma();
     }
     contents_ = sample_.contents(first_data_);
     place_data();
@@ -176,6 +177,21 @@ class LayoutFinder {
           "line {} is either two columns or one number with a decimal comma; give --no-header, or "
           "--separator ';' --decimal ,",
           data.begin.line);
+    }
+  }
+
+  /// Between blanks, `Plot 12,5` would be a label and 12.5.
+  void refuse_label_before_comma() const {
+    const Row& row = rows_[first_data_];
+    const auto has_comma = [](const Cell& cell) {
+      return cell.is_number() && cell.text.find(',') != std::string_view::npos;
+    };
+    if (settings_.separator == 0 && sample_.separator == ' ' && row.numbers().size() == 1 &&
+        any_of(row.cells, has_comma)) {
+      refuse(
+          "the comma in line {} could separate cells or mark decimals; give --separator , or --separator "
+          "space",
+          row.begin.line);
     }
   }
 

@@ -161,8 +161,26 @@ bool RowParser::is_skipped_total() const {
   return false;
 }
 
+/// Settings above a table can look like a small table themselves.
+void RowParser::refuse_second_header() const {
+  constexpr std::int64_t longest_preamble = 100;
+  const auto is_name = [&](std::string_view cell) {
+    return !gaps_.has_word(bare(cell)) && !parse_any_number(bare(cell));
+  };
+  if (line_ < layout_.data.line + longest_preamble && record_.cells.size() > 1 &&
+      std::ranges::all_of(record_.cells, is_name)) {
+    refuse(0,
+           fmt::format(
+               "starts a line with no number; repair it or, if the table begins there, give --skip-rows {}",
+               line_ - 1));
+  }
+}
+
 void RowParser::check_shape() {
   std::vector<std::string_view>& cells = record_.cells;
+  if (unread_.size() == cells.size()) {
+    refuse_second_header();
+  }
   while (cells.size() > slots_.size() && is_empty(bare(cells.back()))) {
     cells.pop_back();
   }

@@ -30,6 +30,7 @@ class RowParser {
   [[nodiscard]] bool is_passed_over() const;
   [[nodiscard]] bool is_comment() const;
   [[nodiscard]] bool is_skipped_total() const;
+  void refuse_second_header() const;
   void check_shape();
   [[nodiscard]] char decimal_mark() const;
   [[nodiscard]] double convert(std::size_t column, char decimal) const;

@@ -59,11 +59,12 @@ CLI::Option* add_value(CLI::App& command, const std::string& flag, Target& targe
     return add_choice(command, flag, target, choices, help);
   } else {
     const auto assign = [&target, flag](const std::string& text) {
-      if (!parse_decimal<T>(text)) {
+      const std::optional<T> value = parse_decimal<T>(text);
+      if (!value) {
         throw CLI::ValidationError(
             flag, quote(text) + (std::is_integral_v<T> ? " is not a whole number" : " is not a number"));
       }
-      target = *parse_decimal<T>(text);
+      target = T{*value};
     };
     return command.add_option_function<std::string>(flag, assign, help)
         ->type_name(std::is_integral_v<T> ? "INT" : "FLOAT");

@@ -47,6 +47,7 @@ BY_DEFAULT = {
         for name in ("Time (s)", "time_ms", "ElapsedTime", "t [s]", "Frame", "Sample No.")
     },
     "word vectors": "14 3\n" + numbered("{} {} \n", WORDS, " "),
+    "vectors of numbered nodes": "14 3\n" + numbered("{} {}\n", SHUFFLED, " "),
     "a commented row": "id,a,b,c\n" + amid("# S9,900,900,900", "S{i},{row}"),
     "a commented row between blanks": amid("# 900 900 900", sep=" "),
     "a comment with a quote": "a,b,c\n" + amid('# 5,"6'),

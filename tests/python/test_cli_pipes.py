@@ -90,10 +90,11 @@ def test_a_long_pause_after_the_first_row_changes_nothing(outcome, pieces):
         ("", "1.1,2.2,3.1\n"),
         ("", "2024-05-06T08:00,1,2,3\n"),
         ("", "pump 1 2 3\n"),
+        ("", "1,,3\n"),
     ],
 )
 def test_monitor_answers_the_first_row_of_any_pipe_that_leaves_no_doubt(cli, command, feed, header, row):
-    cli("fit", "-k", "1", "-o", "model", stdin=b"a,b,c\n1,2,3\n2,2,4\n0,1,3\n1,3,2\n")
+    cli("fit", "-k", "1", "--missing", "impute", "-o", "model", stdin=b"a,b,c\n1,2,3\n2,2,4\n0,1,3\n1,3,2\n")
     with subprocess.Popen([command, "monitor", "model"], **PIPES) as job:
         feed(job, header.encode())
         for count in (1, 2):

@@ -160,11 +160,13 @@ struct RowFacts {
   [[nodiscard]] bool is_full() const { return row.cells.size() == sample.width; }
 };
 
-bool counts_words(const RowFacts& facts) {
-  const std::vector<Cell>& cells = facts.row.cells;
-  return &facts.row == facts.sample.rows.data() && facts.sample.separator == ' ' && !facts.is_full() &&
-         cells.size() == 2 && facts.numbers == 2 && all_whole(facts.row.numbers()) &&
-         cells[1].value + 1 == static_cast<double>(facts.sample.width);
+/// Word vectors begin with their number and size, and each then with its word.
+bool lists_words(const Sample& sample) {
+  if (sample.separator != ' ' || sample.width <= 2 || sample.rows[0].cells.size() != 2) {
+    return false;
+  }
+  const Values counts = sample.rows[0].numbers();
+  return counts.size() == 2 && all_whole(counts) && counts[1] + 1 == static_cast<double>(sample.width);
 }
 
 struct RowRule {
@@ -174,15 +176,15 @@ struct RowRule {
 
 constexpr std::array<RowRule, 6> row_rules{{
     {Role::comment, [](const RowFacts& r) { return r.row.is_comment; }},
-    {Role::word_count, counts_words},
+    {Role::word_count,
+     [](const RowFacts& r) { return &r.row == r.sample.rows.data() && lists_words(r.sample); }},
     {Role::words, [](const RowFacts& r) { return r.numbers == 0 && (r.words > 0 || !r.is_full()); }},
     {Role::setting, [](const RowFacts& r) { return r.words > 0 && !r.is_full(); }},
     {Role::mixed, [](const RowFacts& r) { return r.words > 0; }},
     {Role::data, [](const RowFacts& /*r*/) { return true; }},
 }};
 
-// ---- A first row of rising or falling numbers is in doubt if, by one of these rules, no row below is like
-// it.
+// ---- A first row that rises or falls is in doubt if, by one of these rules, no row below is like it.
 
 struct LikenessRule {
   bool (*applies)(const Values& top);
@@ -247,21 +249,24 @@ struct ColumnFacts {
   std::string_view name;
   bool under_header;
   bool first;
+  /// It and all the columns after it are empty.
+  bool trailing;
   const Content& content;
 };
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 /// 08:30, or three numbers of which the first or last is a year.
 bool is_date_or_time(const Cell* cell) {
+  const std::string_view text = cell->text;
+  if (const std::size_t colon = text.find(':'); colon != absent) {
+    return colon > 0 && colon + 2 < text.size() && is_digit(text[colon - 1]) && is_digit(text[colon + 1]);
+  }
   Names parts;
-  boost::split(parts, cell->text, boost::is_any_of("-/."));
-  const auto is_number = [](const std::string& part) {
-    return !part.empty() && part.find_first_not_of(digits) == absent;
-  };
-  const std::size_t colon = cell->text.find(':');
-  return (colon != absent && colon > 0 && is_number(std::string(cell->text.substr(colon - 1, 1))) &&
-          is_number(std::string(cell->text.substr(colon + 1, 2)))) ||
-         (parts.size() == 3 && all_of(parts, is_number) && parts[1].size() <= 2 &&
-          (parts[0].size() == 4 || parts[2].size() == 4));
+  boost::split(parts, text, boost::is_any_of("-/."));
+  const auto is_whole = [](const std::string& part) { return !part.empty() && all_of(part, is_digit); };
+  return parts.size() == 3 && all_of(parts, is_whole) && parts[1].size() <= 2 &&
+         (parts[0].size() == 4 || parts[2].size() == 4);
 }
 
 /// 12.5kg, 40 %, $7 or EUR 7.50, but not the labels 12b, Plot 7 or 7.png.
@@ -284,10 +289,12 @@ bool has_unit(const Cell* cell) {
 /// A few values that repeat, such as "36 months" and "60 months", are categories.
 bool holds_units(const ColumnFacts& column) {
   const std::vector<const Cell*>& words = column.content.words;
+  if (!column.content.is_text() || !all_of(words, has_unit)) {
+    return false;
+  }
   std::set<std::string_view> distinct;
-  return column.content.is_text() &&
-         all_of(words, [&](const Cell* cell) { return distinct.insert(cell->text), has_unit(cell); }) &&
-         distinct.size() > std::min<std::size_t>(words.size() / 2, 20);
+  std::ranges::transform(words, std::inserter(distinct, distinct.end()), &Cell::text);
+  return distinct.size() > std::min<std::size_t>(words.size() / 2, 20);
 }
 
 bool is_rising_time(const ColumnFacts& column) {
@@ -325,7 +332,8 @@ constexpr std::array<ColumnRule, 7> column_rules{{
     {column_with_units, holds_units, always},
     {"text", [](const ColumnFacts& c) { return c.content.is_text(); },
      [](const ColumnFacts& c) { return !has_labels(c.content); }},
-    {empty_column, [](const ColumnFacts& c) { return c.name.empty() && c.content.empty; },
+    {empty_column,
+     [](const ColumnFacts& c) { return c.name.empty() && c.content.empty && (c.under_header || c.trailing); },
      [](const ColumnFacts& c) { return c.under_header; }},
     {"a time", is_rising_time, has_risen_for_long},
     {"a counter", is_rising_counter, has_risen_for_long},
@@ -350,6 +358,12 @@ Sample guess_separator(std::string_view text, std::int64_t first_line, const Inp
         best = std::move(sample);
       }
     }
+  }
+  if (lists_words(best)) {  // even a number is a word there
+    for (Row& row : std::span(best.rows).subspan(1)) {
+      row.cells[0].kind = Cell::Kind::word;
+    }
+    best.columns = best.contents(0);
   }
   return best;
 }
@@ -394,7 +408,12 @@ Names guess_names(const Row& row, const Sample& sample) {
 Likeness guess_likeness(const Sample& sample, std::size_t index) {
   const Row& row = sample.rows[index];
   const Values top = row.numbers();
-  if (top.size() < 2 || !(rising(top) || falling(top))) {
+  const auto is_hole = [](const Cell& cell, const Cell& next) {
+    return cell.kind == Cell::Kind::gap && next.is_number();
+  };
+  const bool has_hole =
+      std::adjacent_find(row.cells.begin() + 1, row.cells.end(), is_hole) != row.cells.end();
+  if (top.size() < 2 || has_hole || !(rising(top) || falling(top))) {
     return Likeness::data;
   }
   const bool counts = row.counts_from_zero();  // as pandas names columns
@@ -419,8 +438,10 @@ bool could_be_sample(const Sample& sample, std::size_t header) {
          !(all_whole(sample.rows[header].numbers()) && unlike_rows(sample, header, by_wholeness));
 }
 
-ColumnGuess guess_column(std::size_t index, std::optional<std::string_view> name, const Content& content) {
-  const ColumnFacts facts{name.value_or(""), name.has_value(), index == 0, content};
+ColumnGuess guess_column(std::size_t index, std::optional<std::string_view> name,
+                         std::span<const Content> contents) {
+  const bool trailing = all_of(contents.subspan(index), &Content::empty);
+  const ColumnFacts facts{name.value_or(""), name.has_value(), index == 0, trailing, contents[index]};
   const ColumnRule& rule =
       *std::ranges::find_if(column_rules, [&](const ColumnRule& r) { return r.applies(facts); });
   return {rule.objection, rule.is_certain(facts)};

@@ -47,7 +47,8 @@ inline constexpr std::string_view empty_column = "empty";
 inline constexpr std::string_view column_with_units = "numbers with units";
 
 /// `name` is unset in a table with no header.
-ColumnGuess guess_column(std::size_t index, std::optional<std::string_view> name, const Content& content);
+ColumnGuess guess_column(std::size_t index, std::optional<std::string_view> name,
+                         std::span<const Content> contents);
 
 /// It has words other than dates and times, as the settings above a table have too.
 bool has_labels(const Content& content);

@@ -222,7 +222,7 @@ class LayoutFinder {
     std::vector<ColumnGuess> guesses;
     for (std::size_t j = 0; j < sample_.width; ++j) {
       const auto name = j < names.size() ? std::optional<std::string_view>(names[j]) : std::nullopt;
-      guesses.push_back(guess_column(j, name, contents_[j]));
+      guesses.push_back(guess_column(j, name, contents_));
       layout_.columns.push_back(
           {std::string(name.value_or("")), std::string(guesses[j].objection), contents_[j].empty});
       layout_.required_columns = guesses[j].objection == empty_column ? layout_.required_columns : j + 1;
@@ -231,10 +231,10 @@ class LayoutFinder {
       layout_.columns.push_back({names.back(), "text"});
     }
     layout_.selection = select_columns(file_, layout_.columns, settings_, expected_);
-    // Once a model has its number of features, one more would only be an error.
+    // Once a model has its number of features, any other choice would only be an error.
     const bool complete = std::ssize(layout_.selection.features) == expected_.n_features;
     for (std::size_t j = 0; j < sample_.width; ++j) {
-      const bool is_guessed = !layout_.selection.dictated[j] && !(complete && !guesses[j].objection.empty());
+      const bool is_guessed = !layout_.selection.dictated[j] && !complete;
       certain_ &= guesses[j].certain || !is_guessed;
       if (is_guessed && guesses[j].objection == column_with_units) {
         refuse(

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <utility>
 
 #include "failure.hpp"
 #include "formats/guesses.hpp"
@@ -79,6 +78,25 @@ class TextReader : public Reader {
     }
   }
 
+  /// The end of the next line that is not empty, after `from` in the window. `absent` if the input ends
+  /// first.
+  std::size_t end_of_next_line(std::size_t from) {
+    constexpr std::size_t sniffed_bytes = 4096;
+    for (std::size_t next = from;; ++next) {
+      const std::size_t end = wait_for("\r\n\0"sv, next, from);
+      if (end == absent || (end > next && source_.window()[end] != '\0')) {
+        return end == absent ? absent : end + 1;
+      }
+      if (source_.window()[end] == '\0' && end < sniffed_bytes) {
+        throw Failure(Exit::bad_input,
+                      "{}: this is not UTF-8 text; save UTF-16 or a workbook as UTF-8 CSV, and give --raw "
+                      "for binary data",
+                      name());
+      }
+      next = end;
+    }
+  }
+
   /// Guesses from the fewest lines that settle the layout, or else from a full sample. A file is treated like
   /// a pipe, so that the pace of its bytes changes nothing.
   Layout survey(const InputSettings& settings, const Expectation& expected) {
@@ -88,44 +106,28 @@ class TextReader : public Reader {
     const auto guess = [&](std::string_view text) {
       return find_layout(name(), text, line_, settings, expected);
     };
-    std::size_t attempts_left = 64;
-    for (std::size_t size = 0, lines = 0;;) {
-      const std::size_t end = wait_for("\r\n\0"sv, size, size);
-      if (end == absent) {
-        layout_may_change_ = true;
-        return guess(std::string(source_.window()) + '\n');
-      }
-      refuse_binary(source_.window()[end], end);
-      const bool is_blank = std::exchange(size, end + 1) == end;
-      if (source_.window()[end] == '\0' || (is_blank && size < max_line_bytes)) {
-        continue;
-      }
+    std::size_t last_attempt = 64;  // each attempt reads all the lines again
+    for (std::size_t size = 0, lines = 1; (size = end_of_next_line(size)) != absent; ++lines) {
       const std::string_view text = source_.window().substr(0, size);
-      if (++lines == most_lines || (size >= enough_bytes && lines >= fewest_lines) ||
+      if (lines == most_lines || (size >= enough_bytes && lines >= fewest_lines) ||
           size >= 2 * max_line_bytes) {
         return guess(text);
       }
+      if (lines > last_attempt) {
+        continue;
+      }
       try {
-        if (attempts_left > 0) {
-          Layout layout = guess(text);
-          if (layout.settled) {
-            return layout;
-          }
-          attempts_left = layout.rows_seen < rows_to_settle ? attempts_left - 1 : 0;
+        Layout layout = guess(text);
+        if (layout.settled) {
+          return layout;
         }
-      } catch (const Failure&) {  // more lines may resolve it
-        --attempts_left;
+        last_attempt = layout.rows_seen >= (size < enough_bytes ? rows_to_settle : 2) ? lines : last_attempt;
+      } catch (const Failure&) {
+        continue;  // more lines may resolve it
       }
     }
-  }
-
-  void refuse_binary(char found, std::size_t offset) const {
-    if (found == '\0' && offset < 4096) {
-      throw Failure(Exit::bad_input,
-                    "{}: this is not UTF-8 text; save UTF-16 or a workbook as UTF-8 CSV, and give --raw for "
-                    "binary data",
-                    name());
-    }
+    layout_may_change_ = true;
+    return guess(std::string(source_.window()) + '\n');
   }
 
   /// Waits for a whole record, and reads all that are there.

@@ -32,6 +32,7 @@ BY_DEFAULT = {
     "tabs, lists": "id\tstarts\ta\tb\tc\n" + rows("g{i}\t10000000;20000000;30000000;4000{i}\t{row}", "\t"),
     "commas, lists": "id,starts,a,b,c\n" + rows("g{i},1;10000000;20000000;30000000;4000{i},{row}"),
     "commas, dates with blanks, no header": rows("1000000 2000000 {i} Mar,{row}"),
+    "commas and blanks, dates, no header": rows("{i} Mar 2024, {row}", ", "),
     "a time at the end": ("a,b,c,when\n" + rows("{row},2024-01-01 10:{i:02}")),
     "blanks, labels and decimal commas": rows("S{i} {row}", " ").replace(".", ","),
     "blanks, then a tab": "".join(f"{a} {b}\t{c}\n" for a, b, c in TABLE),
@@ -141,3 +142,10 @@ def test_the_first_number_with_a_mark_shows_the_decimal_mark(cli, fitted, write,
     content = ("a;b\n" + "0;0\n" * 999 + "1,5;2,25\n").replace(";", separator)
     np.testing.assert_allclose(fitted(write(content))["mean"], [0.0015, 0.00225])
     assert "--decimal" in cli("fit", write(content + f"1.5{separator}2\n"), "-o", "other", code=3).stderr
+
+
+@pytest.mark.parametrize(("grouping", "decimal"), [".,", ",."])
+def test_a_mark_that_may_group_thousands_is_a_doubt(cli, fitted, write, grouping, decimal):
+    write("a;b\n1;4_958\n2;3_000\n3;958\n".replace("_", grouping))
+    assert f"--decimal {decimal}" in cli("fit", "table", "-o", "state", code=3).stderr
+    assert fitted("table", "--decimal", decimal)["mean"] == [2, 2972]

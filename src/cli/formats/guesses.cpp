@@ -107,7 +107,7 @@ bool may_split_decimals(const Row& row) {
   const std::string_view line(row.cells.front().raw.begin(), row.cells.back().raw.end());
   const Names parts = split_at_blanks(line);
   return parts.size() > 1 && all_of(parts, [](const std::string& part) {
-           return part.find(',') == absent || parse_plain(part, ',');
+           return part.find(',') == absent || parse_number(part, {',', false});
          });
 }
 
@@ -448,6 +448,28 @@ ColumnGuess guess_column(std::size_t index, std::optional<std::string_view> name
 }
 
 bool has_labels(const Content& content) { return !all_of(content.words, is_date_or_time); }
+
+Grouping guess_grouping(std::span<const Cell* const> cells) {
+  double least_whole = HUGE_VAL;
+  double greatest_marked = 0;
+  for (const Cell* cell : cells) {
+    const std::optional<double> as_point = parse_number(cell->text, {'.', true});
+    const std::optional<double> as_comma = parse_number(cell->text, {',', true});
+    if (!as_point || !as_comma ||
+        (as_point == as_comma && (std::abs(*as_point) < 100 || std::abs(*as_point) > 999))) {
+      return Grouping::none;
+    }
+    const double magnitude = std::min(std::abs(*as_point), std::abs(*as_comma));
+    if (as_point == as_comma) {
+      least_whole = std::min(least_whole, magnitude);
+    } else {
+      greatest_marked = std::max(greatest_marked, magnitude);
+    }
+  }
+  return greatest_marked > 0 && least_whole < HUGE_VAL && least_whole > 2 * greatest_marked
+             ? Grouping::doubt
+             : Grouping::too_few_rows;
+}
 
 bool labels_a_total(std::string_view text) {
   while (text.ends_with(':') || text.ends_with(' ')) {

@@ -53,6 +53,11 @@ ColumnGuess guess_column(std::size_t index, std::optional<std::string_view> name
 /// It has words other than dates and times, as the settings above a table have too.
 bool has_labels(const Content& content);
 
+/// Whether the marks in a column group thousands, as 958 beside 4.958 suggests.
+enum class Grouping : std::uint8_t { none, too_few_rows, doubt };
+
+Grouping guess_grouping(std::span<const Cell* const> cells);
+
 /// "Total", "Sum" and the like.
 bool labels_a_total(std::string_view text);
 

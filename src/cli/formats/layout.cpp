@@ -46,6 +46,7 @@ class LayoutFinder {
     place_data();
     choose_columns();
     choose_decimal();
+    refuse_grouping();
     choose_rows_to_pass_over();
     layout_.settled = certain_ && layout_.rows_seen >= rows_needed();
     return std::move(layout_);
@@ -255,6 +256,29 @@ class LayoutFinder {
     }
     layout_.decimal = settings_.decimal != 0 ? settings_.decimal : vote.result(file_, sample_.separator);
     certain_ &= !vote.is_weak();
+  }
+
+  /// Semicolons come from locales of both kinds. A model's input is not held up for this.
+  void refuse_grouping() {
+    if (sample_.separator != ';' || settings_.decimal != 0 || expected_.n_features > 0) {
+      return;
+    }
+    for (const std::size_t j : layout_.selection.features) {
+      std::vector<const Cell*> cells;
+      for (const Row& row : std::span(rows_).subspan(first_data_)) {
+        if (sample_.is_regular(row) && j < sample_.width && row.cells[j].is_number()) {
+          cells.push_back(&row.cells[j]);
+        }
+      }
+      const Grouping grouping = guess_grouping(cells);
+      certain_ &= grouping == Grouping::none;
+      if (grouping == Grouping::doubt) {
+        refuse(
+            "the marks in column {} could be for decimals or thousands; remove any for thousands, or give "
+            "--decimal , or --decimal .",
+            j + 1);
+      }
+    }
   }
 
   void choose_rows_to_pass_over() {

@@ -1,7 +1,7 @@
 #include <streampca/model.hpp>
 
-#include "access.hpp"
-#include "message.hpp"
+#include "base/access.hpp"
+#include "base/message.hpp"
 #include "model/model_data.hpp"
 
 namespace streampca {

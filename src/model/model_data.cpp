@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "linalg/products.hpp"
-#include "summary.hpp"
+#include "summary/summary.hpp"
 
 namespace streampca::detail {
 namespace {

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <optional>
 
-#include "checkpoint/archive.hpp"
-#include "solvers/readout.hpp"
-#include "stream/gap_filler.hpp"
+#include "format/archive.hpp"
+#include "gaps/gap_filler.hpp"
+#include "summary/readout.hpp"
 
 namespace streampca::detail {
 

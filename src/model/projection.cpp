@@ -5,9 +5,9 @@
 
 #include <streampca/model.hpp>
 
-#include "access.hpp"
+#include "base/access.hpp"
+#include "base/message.hpp"
 #include "linalg/products.hpp"
-#include "message.hpp"
 #include "model/tiles.hpp"
 
 namespace streampca {

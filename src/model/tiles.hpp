@@ -4,7 +4,7 @@
 #include <array>
 
 #include "model/model_data.hpp"
-#include "stream/input.hpp"
+#include "rows/input.hpp"
 
 namespace streampca::detail {
 

@@ -2,11 +2,11 @@
 
 #include <streampca/adaptive_monitor.hpp>
 
-#include "access.hpp"
-#include "message.hpp"
+#include "base/access.hpp"
+#include "base/message.hpp"
 #include "monitor/freeze_detector.hpp"
 #include "monitor/validate.hpp"
-#include "stream/input.hpp"
+#include "rows/input.hpp"
 
 namespace streampca {
 namespace detail {

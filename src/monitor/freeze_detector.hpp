@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "checkpoint/archive.hpp"
+#include "format/archive.hpp"
 #include "linalg/matrix.hpp"
 
 namespace streampca::detail {

@@ -6,7 +6,7 @@
 #include <boost/math/distributions/normal.hpp>
 #include <cmath>
 
-#include "message.hpp"
+#include "base/message.hpp"
 
 namespace streampca::detail {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <streampca/monitor.hpp>
 
-#include "message.hpp"
+#include "base/message.hpp"
 #include "model/tiles.hpp"
 #include "monitor/statistics.hpp"
 #include "monitor/validate.hpp"

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "access.hpp"
+#include "base/access.hpp"
+#include "base/message.hpp"
 #include "linalg/products.hpp"
-#include "message.hpp"
 
 namespace streampca::detail {
 namespace {

@@ -1,0 +1,172 @@
+#include <cerrno>
+#include <fstream>
+
+#include <streampca/atomic_file.hpp>
+#include <streampca/checkpoint.hpp>
+
+#include "base/access.hpp"
+#include "base/message.hpp"
+#include "format/envelope.hpp"
+
+namespace streampca {
+namespace {
+
+using detail::Access;
+using detail::Archive;
+using detail::Kind;
+
+void transfer(Archive& archive, Metadata& metadata) {
+  auto count = static_cast<std::int64_t>(metadata.size());
+  archive.field(count);
+  auto next = metadata.begin();
+  for (std::int64_t i = 0; i < count; ++i) {
+    auto [key, value] = archive.loading() ? std::pair<std::string, std::string>()
+                                          : std::pair<std::string, std::string>(*next++);
+    archive.fields(key, value);
+    if (archive.loading()) {
+      archive.check(metadata.emplace(std::move(key), std::move(value)).second, "a repeated metadata key");
+    }
+  }
+}
+
+constexpr Kind kind_of(const IncrementalPCA& /*pca*/) { return Kind::estimator; }
+constexpr Kind kind_of(const Model& /*model*/) { return Kind::model; }
+constexpr Kind kind_of(const AdaptiveMonitor& /*monitor*/) { return Kind::adaptive_monitor; }
+
+const char* describe(Kind kind) {
+  if (kind == Kind::estimator) {
+    return "an estimator (open it with load)";
+  }
+  return kind == Kind::model ? "a frozen model (open it with load_model)"
+                             : "an adaptive monitor (open it with load_monitor)";
+}
+
+template <class T>
+void write(const T& object, const detail::Sink& sink, Metadata metadata) {
+  detail::write_envelope(sink, kind_of(object), [&](Archive& archive) {
+    transfer(archive, metadata);
+    Access::transfer(archive, const_cast<T&>(object));  // a saving archive only reads
+  });
+}
+
+template <class T>
+void write(const T& object, const std::filesystem::path& path, const Metadata& metadata) {
+  AtomicFile file(path);
+  write(object, detail::Sink([&](std::string_view bytes) { file.append(bytes); }), metadata);
+  file.commit();
+}
+
+template <class T>
+void write(const T& object, std::ostream& out, const Metadata& metadata) {
+  const auto sink = [&](std::string_view bytes) {
+    out.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  };
+  errno = 0;
+  bool failed = false;
+  try {
+    write(object, detail::Sink(sink), metadata);
+    out.flush();
+  } catch (const std::ios::failure&) {
+    failed = true;
+  }
+  if (failed || !out) {
+    throw IoError("cannot write the checkpoint to the stream", errno != 0 ? errno : EIO);
+  }
+}
+
+template <class T>
+void read(std::istream& in, T& object, Metadata& metadata) {
+  detail::read_envelope(in, [&](Kind kind, Archive& archive) {
+    if (kind != kind_of(object)) {
+      throw InvalidCheckpoint(detail::message("the file holds ", describe(kind)));
+    }
+    transfer(archive, metadata);
+    Access::transfer(archive, object);
+  });
+}
+
+/// Runs `read` on the file, and names the file in its errors.
+template <class Read>
+auto from_file(const std::filesystem::path& path, Read read) {
+  std::ifstream in(path, std::ios::binary);
+  if (!in) {
+    throw IoError("cannot open " + path.string(), errno);
+  }
+  try {
+    return read(in);
+  } catch (const InvalidCheckpoint& error) {
+    throw InvalidCheckpoint(path.string() + ": " + error.what());
+  } catch (const std::ios::failure&) {
+    throw IoError("cannot read " + path.string(), errno);
+  }
+}
+
+}  // namespace
+
+void save(const IncrementalPCA& pca, const std::filesystem::path& path, const Metadata& metadata) {
+  write(pca, path, metadata);
+}
+void save(const IncrementalPCA& pca, std::ostream& out, const Metadata& metadata) {
+  write(pca, out, metadata);
+}
+
+void save(const Model& model, const std::filesystem::path& path, const Metadata& metadata) {
+  write(model, path, metadata);
+}
+void save(const Model& model, std::ostream& out, const Metadata& metadata) { write(model, out, metadata); }
+
+void save(const AdaptiveMonitor& monitor, const std::filesystem::path& path, const Metadata& metadata) {
+  write(monitor, path, metadata);
+}
+void save(const AdaptiveMonitor& monitor, std::ostream& out, const Metadata& metadata) {
+  write(monitor, out, metadata);
+}
+
+Checkpoint load(std::istream& in) {
+  Checkpoint result;
+  read(in, result.pca, result.metadata);
+  return result;
+}
+
+MonitorCheckpoint load_monitor(std::istream& in) {
+  MonitorCheckpoint result;
+  read(in, result.monitor, result.metadata);
+  return result;
+}
+
+Model load_model(std::istream& in, Metadata* metadata) {
+  Model model;
+  std::optional<IncrementalPCA> pca;
+  Metadata found;
+  detail::read_envelope(in, [&](Kind kind, Archive& archive) {
+    transfer(archive, found);
+    if (kind == Kind::model) {
+      Access::transfer(archive, model);
+    } else if (kind == Kind::estimator) {
+      Access::transfer(archive, pca.emplace());
+    } else {
+      AdaptiveMonitor monitor;
+      Access::transfer(archive, monitor);
+      pca = monitor.estimator();
+    }
+  });
+  if (pca) {
+    model = pca->model();
+  }
+  if (metadata != nullptr) {
+    *metadata = std::move(found);
+  }
+  return model;
+}
+
+Checkpoint load(const std::filesystem::path& path) {
+  return from_file(path, [](std::istream& in) { return load(in); });
+}
+MonitorCheckpoint load_monitor(const std::filesystem::path& path) {
+  return from_file(path, [](std::istream& in) { return load_monitor(in); });
+}
+Model load_model(const std::filesystem::path& path, Metadata* metadata) {
+  return from_file(path, [&](std::istream& in) { return load_model(in, metadata); });
+}
+
+}  // namespace streampca

@@ -14,6 +14,7 @@ standalone = not meson.is_subproject() and not for_python
 public_includes = include_directories('include')
 eigen = dependency('eigen3', version: '>=3.4', include_type: 'system')
 boost_serialization = dependency('boost', modules: ['serialization'], include_type: 'system')
+highway = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 zlib = dependency('zlib')
 

@@ -2,7 +2,7 @@ install_subdir(meson.project_source_root() / 'include/streampca', install_dir: g
 
 # Named one by one: left alone, Meson would make Eigen private and write Boost's absolute path.
 is_static = get_option('default_library') == 'static'
-private_packages = ['zlib']
+private_packages = ['libhwy', 'zlib']
 foreach package : blas
   private_packages += package.name()
 endforeach

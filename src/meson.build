@@ -1,36 +1,64 @@
 sources = files(
+  'base/buffer.cpp',
+  'base/parallel.cpp',
   'fit/estimator.cpp',
+  'fit/imputation.cpp',
   'fit/incremental_pca.cpp',
-  'fit/plan.cpp',
+  'fit/past.cpp',
   'format/archive.cpp',
   'format/atomic_file.cpp',
   'format/checkpoint.cpp',
   'format/envelope.cpp',
+  'format/estimator_state.cpp',
+  'format/exact_state.cpp',
   'format/feature_names.cpp',
-  'gaps/gap_filler.cpp',
+  'format/model_state.cpp',
+  'format/monitor_state.cpp',
+  'format/truncated_state.cpp',
+  'gaps/conditional.cpp',
   'gaps/imputer.cpp',
-  'linalg/decompositions.cpp',
-  'linalg/lanczos.cpp',
+  'gaps/readings.cpp',
+  'kernels/multiply.cpp',
+  'kernels/scatter.cpp',
+  'kernels/sweep.cpp',
+  'kernels/symmetric.cpp',
+  'linalg/build_info.cpp',
+  'linalg/eigenpairs.cpp',
+  'linalg/factor.cpp',
   'linalg/matrix.cpp',
+  'linalg/orthonormal.cpp',
   'linalg/products.cpp',
-  'linalg/scatter.cpp',
+  'linalg/singular.cpp',
+  'linalg/triangle.cpp',
+  'model/make_model.cpp',
   'model/model.cpp',
   'model/model_data.cpp',
+  'model/output.cpp',
   'model/projection.cpp',
+  'model/row_scores.cpp',
   'model/tiles.cpp',
   'monitor/adaptive_monitor.cpp',
   'monitor/freeze_detector.cpp',
   'monitor/limits.cpp',
   'monitor/monitor.cpp',
   'monitor/statistics.cpp',
-  'rows/block.cpp',
+  'rows/centred_block.cpp',
   'rows/input.cpp',
+  'rows/integer_scatter.cpp',
+  'rows/pending_rows.cpp',
+  'summary/exact/exact_readout.cpp',
   'summary/exact/exact_solver.cpp',
   'summary/exact/gram_certificate.cpp',
+  'summary/exact/rounding_guard.cpp',
   'summary/moments.cpp',
+  'summary/options.cpp',
+  'summary/plan.cpp',
   'summary/summary.cpp',
-  'summary/truncated/newcomers.cpp',
-  'summary/truncated/stack_merge.cpp',
+  'summary/truncated/arrears.cpp',
+  'summary/truncated/loss.cpp',
+  'summary/truncated/probing.cpp',
+  'summary/truncated/scouts.cpp',
+  'summary/truncated/stack.cpp',
   'summary/truncated/truncated_readout.cpp',
   'summary/truncated/truncated_solver.cpp',
 )
@@ -42,12 +70,17 @@ private_args = [
   '-DEIGEN_MAX_ALIGN_BYTES=64',
   '-DEIGEN_MAX_STATIC_ALIGN_BYTES=16',
   '-DSTREAMPCA_VERSION="@0@"'.format(meson.project_version()),
-  '-fopenmp-simd',
-] + cpp.get_supported_arguments('-Wno-pass-failed')  # sanitizers prevent vectorising
+  # Highway's targets: AVX-512 with and without VNNI, AVX2 and a portable one, but none of unknown length.
+  '-DHWY_WANT_AVX3_DL',
+  '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)',
+] + cpp.get_supported_arguments('-Wno-pass-failed')  # sanitizers prevent unrolling
+if not get_option('threads')
+  private_args += '-DSTREAMPCA_NO_THREADS'
+endif
 
-# Meson has no BLAS detection: take the first candidate that really links.
+# Meson has no LAPACK detection: take the first candidate that really links.
 blas = []
-if get_option('blas').allowed()
+if get_option('blas').allowed() and cpp.has_header('lapack.h')
   foreach name : get_option('blas_name') != '' ? [get_option('blas_name')] : ['openblas', 'flexiblas', 'blas']
     candidate = [dependency(name, required: false)]
     if blas.length() > 0 or not candidate[0].found()
@@ -56,23 +89,23 @@ if get_option('blas').allowed()
     if not cpp.has_function('dtpqrt_', dependencies: candidate)
       candidate += dependency('lapack', required: false)
     endif
-    if cpp.has_function('dgemm_', dependencies: candidate) and cpp.has_function('dtpqrt_', dependencies: candidate)
+    if cpp.has_function('dtpqrt_', dependencies: candidate)
       blas = candidate
     endif
   endforeach
 endif
 have_blas = blas.length() > 0
 if have_blas
-  backend = files('linalg/backend_blas.cpp', 'linalg/backend_lapack.cpp')
+  backend = files('linalg/backend_lapack.cpp')
   if cpp.has_function('openblas_get_corename', dependencies: blas)
     private_args += '-DSTREAMPCA_OPENBLAS'
   endif
 elif get_option('blas').enabled() or get_option('blas_name') != ''
-  error('No BLAS with LAPACK was found. Install OpenBLAS, or name another with -Dblas_name.')
+  error('No BLAS with LAPACK was found. Install OpenBLAS and lapack.h, or name another with -Dblas_name.')
 else
   backend = files('linalg/backend_eigen.cpp')
 endif
-summary('Arithmetic', have_blas ? 'BLAS and LAPACK' : 'Eigen only (several times slower)')
+summary('Decompositions', have_blas ? 'LAPACK' : 'Eigen (slower for many components)')
 
 # A subproject inherits its parent's language standard and build type, which is usually unoptimised.
 required_options = ['cpp_std=c++20']
@@ -81,7 +114,7 @@ if meson.is_subproject()
   private_args += '-DNDEBUG'
 endif
 
-private_dependencies = [boost_serialization, zlib, dependency('threads')]
+private_dependencies = [boost_serialization, highway, zlib, dependency('threads')]
 library_settings = {
   'include_directories': public_includes,
   'cpp_args': private_args,
@@ -102,3 +135,11 @@ else
     kwargs: library_settings,
   )
 endif
+
+# For the tests and benchmarks that reach below the public headers.
+internals_dep = declare_dependency(
+  link_with: static_library('internals', objects: streampca.extract_all_objects(recursive: false), build_by_default: false),
+  include_directories: [public_includes, '.'],
+  compile_args: private_args,
+  dependencies: library_settings['dependencies'],
+)

@@ -5,8 +5,6 @@
 #include <boost/archive/xml_iarchive.hpp>
 #include <boost/archive/xml_oarchive.hpp>
 #include <cstring>
-#include <fstream>
-#include <iterator>
 
 #include <streampca/serialization.hpp>
 
@@ -90,8 +88,8 @@ TEST_CASE("damage is refused with its cause") {
   CHECK_THROWS_WITH_AS(from_bytes(good + "\n"), Contains("trailing"), InvalidCheckpoint);
   CHECK_THROWS_WITH_AS(from_bytes("a,b\n1,2\n"), Contains("not a streampca file"), InvalidCheckpoint);
   std::string newer = good;
-  newer[8] = 2;
-  CHECK_THROWS_WITH_AS(from_bytes(reseal(newer)), Contains("version 2 is newer"), InvalidCheckpoint);
+  newer[8] = 3;
+  CHECK_THROWS_WITH_AS(from_bytes(reseal(newer)), Contains("version 3 is newer"), InvalidCheckpoint);
 }
 
 TEST_CASE("impossible contents behind a valid checksum are refused, or harmless") {
@@ -118,33 +116,39 @@ TEST_CASE("impossible contents behind a valid checksum are refused, or harmless"
   }
 }
 
-TEST_CASE("files of format 1 load, resume, and are still what the writer produces") {
-  const auto stored = [](const std::string& name) {
-    std::ifstream file(std::string(TESTS_FOLDER) + "/format1/" + name, std::ios::binary);
-    return std::string(std::istreambuf_iterator<char>(file), {});
-  };
-  // Each holds the first 100 rows of Wine, with k = 3, standardised, in blocks of 32.
-  const MatrixXd x = bundled("wine");
-  const BatchSvd oracle(x, {.standardize = true});
-  for (const std::string name : {"exact.state", "truncated.state", "gaps.state"}) {
-    CAPTURE(name);
-    std::istringstream in(stored(name));
-    auto [pca, metadata] = load(in);
-    CHECK(metadata == Metadata{{"rows", "100"}});
-    std::ostringstream out;
-    save(pca, out, metadata);
-    CHECK(out.str() == stored(name));
-    pca.partial_fit(x.bottomRows(78));
-    CHECK(oracle.excess_residual(pca.model().components()) < (name == "exact.state" ? 1e-12 : 0.02));
-    CHECK(pca.model().component_errors().maxCoeff() < 0.2);
+TEST_CASE("a copy without raw rows has none, reports the same components, and goes on") {
+  Random random(3);
+  // Equal variances, between which only rounding chooses.
+  const MatrixXd turned = random.directions(30, 30) * random.directions(30, 90);
+  for (const MatrixXd& x : {turned, random.rows(1300, 90, decay(12))}) {
+    for (const Solver solver : both_solvers) {
+      const Options options{.n_components = 10, .center = false, .solver = solver, .block_rows = 20};
+      const IncrementalPCA pca = fit(options, x.topRows(x.rows() - 1));
+      const std::string bytes = bytes_of(pca.without_raw_rows());
+      for (const double value : x.col(3)) {
+        REQUIRE(bytes.find(std::string(reinterpret_cast<const char*>(&value) + 1, 7)) == std::string::npos);
+      }
+      IncrementalPCA copy = from_bytes(bytes);
+      CHECK(copy.model().components() == pca.model().components());
+      copy.partial_fit(x.bottomRows(1));
+      copy.merge(copy);
+      CHECK(distance(copy.model().singular_values(),
+                     std::sqrt(2) * BatchSvd(x, options).singular_values.head(10)) < 1e-9);
+    }
   }
-  std::istringstream model_file(stored("frozen.model"));
-  const Model model = load_model(model_file);
-  check_equals_batch_svd(model, BatchSvd(x.topRows(100), {.standardize = true}));
-  CHECK(bytes_of(model) == stored("frozen.model"));
-  std::istringstream monitor_file(stored("adaptive.monitor"));
-  AdaptiveMonitor monitor = load_monitor(monitor_file).monitor;
-  CHECK(bytes_of(monitor) == stored("adaptive.monitor"));
-  CHECK_FALSE(monitor.step(monitor.monitor().model().mean()).alarm);
-  CHECK(monitor.step(x.row(177)).alarm);
+}
+
+TEST_CASE("tuning state of another revision is passed over") {
+  const MatrixXd x = Random(4).rows(400, 12, decay(3));
+  IncrementalPCA pca = fit({.n_components = 2, .extra_components = 2, .block_rows = 20}, x.topRows(300));
+  std::string bytes = bytes_of(pca);
+  // From the end: the checksum, no pending rows, the challenger, the arrears, their length and their
+  // revision.
+  char& revision = bytes[bytes.size() - 4 - 8 * (1 + 12 + 17 + 1 + 1)];
+  REQUIRE(revision == 1);
+  revision = 9;
+  IncrementalPCA loaded = from_bytes(reseal(bytes));
+  CHECK(bytes_of(loaded) != bytes_of(pca));
+  loaded.partial_fit(x.bottomRows(100));
+  check_equals_batch_svd(loaded.model(), BatchSvd(x));
 }

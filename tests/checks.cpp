@@ -9,6 +9,39 @@ IncrementalPCA fit(const Options& options, const MatrixXd& x, Index batch) {
   return pca;
 }
 
+MatrixXd widened(const MatrixXd& x) { return x.replicate(1, (63 + x.cols()) / x.cols()); }
+
+Model model_of(const Options& options, const MatrixXd& x, Index batch) {
+  Model model = fit(options, x, batch).model();
+  CHECK(model.is_exact() == (options.solver != Solver::truncated));
+  return model;
+}
+
+MatrixXd stacked(const MatrixXd& top, const MatrixXd& bottom) {
+  MatrixXd x(top.rows() + bottom.rows(), top.cols());
+  x << top, bottom;
+  return x;
+}
+
+double variance_error(const Model& model, const BatchSvd& oracle) {
+  const VectorXd truth = oracle.singular_values.head(model.n_components()).cwiseAbs2() / oracle.divisor;
+  return distance(model.explained_variance().cwiseQuotient(truth), VectorXd::Ones(truth.size()));
+}
+
+void check_honest(const Model& model, const BatchSvd& oracle) {
+  const VectorXd truth = oracle.singular_values.head(model.n_components()).cwiseAbs2() / oracle.divisor;
+  const double zero = 1e-10 * truth(0);
+  const VectorXd shortfall = truth - model.explained_variance();
+  CHECK_FALSE(model.is_exact());
+  CHECK(shortfall.minCoeff() >= -zero);
+  CHECK(shortfall.maxCoeff() <= 3 * model.missed_variance() + zero);
+  const VectorXd actual = oracle.residuals(model).cwiseMax(zero);
+  const VectorXd estimated = model.component_errors().cwiseProduct(model.explained_variance()).cwiseMax(zero);
+  CHECK(estimated.cwiseQuotient(actual).minCoeff() > 0.25);
+  CHECK(estimated.cwiseQuotient(actual).maxCoeff() < 4);
+  CHECK(distance(model.variance(), oracle.variance) <= 1e-12 * oracle.variance.maxCoeff());
+}
+
 double distance(const MatrixXd& a, const MatrixXd& b) {
   REQUIRE((a.rows() == b.rows() && a.cols() == b.cols()));
   return (a - b).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();

@@ -18,6 +18,21 @@ inline constexpr std::array both_solvers{Solver::exact, Solver::truncated};
 /// Feeds the rows in batches.
 IncrementalPCA fit(const Options& options, const MatrixXd& x, Index batch = 256);
 
+/// The rows with their columns repeated until there are at least 64. That adds no direction, so the truncated
+/// solver has rows to drop, and yet the batch SVD's answer to find.
+MatrixXd widened(const MatrixXd& x);
+
+/// Fits, and checks that the truncated solver, and only that, really dropped rows.
+Model model_of(const Options& options, const MatrixXd& x, Index batch = 256);
+
+MatrixXd stacked(const MatrixXd& top, const MatrixXd& bottom);
+
+/// The largest error of an explained variance, relative to itself.
+double variance_error(const Model& model, const BatchSvd& oracle);
+
+/// The model is truncated, no variance is overstated, and both error estimates are near the truth.
+void check_honest(const Model& model, const BatchSvd& oracle);
+
 /// The largest difference between entries; NaN if there is one.
 double distance(const MatrixXd& a, const MatrixXd& b);
 

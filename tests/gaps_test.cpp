@@ -76,6 +76,16 @@ TEST_CASE("a sensor that was never seen is ignored when it first reports") {
   dead.col(7).setConstant(std::nan(""));
   const Model model = fit({.n_components = 10, .missing = Missing::impute}, dead).model();
   CHECK(model.transform(x.topRows(5)) == model.transform(dead.topRows(5)));
+
+  MatrixXd without(x.rows(), 99);
+  without << x.leftCols(7), x.rightCols(92);
+  const Model narrower = fit({.n_components = 10}, without).model();
+  const MatrixXd rebuilt = model.inverse_transform(model.transform(x.topRows(5)));
+  CHECK(rebuilt.col(7).array().isNaN().all());
+  CHECK(distance(rebuilt.rightCols(92),
+                 narrower.inverse_transform(narrower.transform(without.topRows(5))).rightCols(92)) < 1e-9);
+  CHECK(distance(model.score_samples(dead), narrower.score_samples(without)) < 1e-9);
+  CHECK(Monitor(model).spe_limit() == doctest::Approx(Monitor(narrower).spe_limit()));
 }
 
 TEST_CASE("even mostly empty input never gives NaN, and its checkpoint opens") {
@@ -87,6 +97,7 @@ TEST_CASE("even mostly empty input never gives NaN, and its checkpoint opens") {
     MatrixXd x = size * random.normal(random.integer(1, 120), d);
     x.col(0).setConstant(3);
     x = random.with_gaps(x, seed % 10 == 0 ? 1 : std::sqrt(random.uniform()));
+    x(0, 0) = 3;
     const Options options{.n_components = random.integer(1, std::min<Index>(d, 5)),
                           .center = seed % 7 != 0,
                           .standardize = seed % 3 == 0,
@@ -99,5 +110,51 @@ TEST_CASE("even mostly empty input never gives NaN, and its checkpoint opens") {
     CHECK(model.transform(x).allFinite());
     CHECK_FALSE(model.reconstruction_error(x).hasNaN());
     CHECK_FALSE(model.score_samples(x).hasNaN());
+  }
+}
+
+TEST_CASE("guesses do not keep a glitch alive, even if its sensor then dies") {
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Index half_life = seed % 4 == 0 ? 150 : 20;
+    const Index at = random.integer(100, 1500);
+    MatrixXd x = random.with_gaps(random.normal(at + 100 * half_life, 30), seed % 3 == 0 ? 0.5 : 0.1);
+    x.row(at).head(1 + seed % 5 / 3).setConstant(1e9);
+    if (seed % 7 == 1) {
+      x.col(0).tail(100 * half_life - 1).setConstant(std::nan(""));
+    }
+    const Options options{.n_components = 3,
+                          .standardize = seed >= 12,
+                          .solver = both_solvers.at(seed % 2),
+                          .half_life = half_life,
+                          .missing = Missing::impute};
+    const Model model = fit(options, x).model();
+    CHECK(model.variance().maxCoeff() < 3);
+    CHECK(model.variance().minCoeff() > 0.2);
+    CHECK(model.mean().cwiseAbs().maxCoeff() < 1);
+  }
+}
+
+TEST_CASE("an empty row is not learned, and nearly empty ones do not wash the model out") {
+  Random random(5);
+  const MatrixXd x = random.rows(6000, 40, Eigen::Vector3d(3, 2.1, 1.9), 0.5);
+  for (const Solver solver : both_solvers) {
+    for (const auto half_life : {std::optional<double>(), std::optional<double>(500)}) {
+      const Options options{
+          .n_components = 3, .solver = solver, .half_life = half_life, .missing = Missing::impute};
+      const IncrementalPCA good = fit(options, x.topRows(3000));
+      MatrixXd outage = x;
+      outage.bottomRows(3000).setConstant(std::nan(""));
+      CHECK(same_bits(fit(options, outage), good));
+
+      outage.col(0) = x.col(0);
+      const MatrixXd sparse = stacked(x.topRows(3000), random.with_gaps(x.bottomRows(3000), 0.95));
+      for (const MatrixXd& rows : {outage, sparse}) {
+        const Model model = fit(options, rows).model();
+        CHECK(distance(model.explained_variance().cwiseQuotient(good.model().explained_variance()),
+                       VectorXd::Ones(3)) < 0.1);
+      }
+    }
   }
 }

@@ -6,12 +6,6 @@ TEST_SUITE_BEGIN("hard_streams");
 
 namespace {
 
-MatrixXd stacked(const MatrixXd& top, const MatrixXd& bottom) {
-  MatrixXd x(top.rows() + bottom.rows(), top.cols());
-  x << top, bottom;
-  return x;
-}
-
 MatrixXd kahan(Index n) {
   MatrixXd upper = MatrixXd::Identity(n, n);
   upper.triangularView<Eigen::StrictlyUpper>().setConstant(-std::cos(1.2));
@@ -20,20 +14,6 @@ MatrixXd kahan(Index n) {
     upper.col(i) *= 1 - 1e-7 * static_cast<double>(i);  // so that pivoting keeps the order
   }
   return stacked(upper, -upper).replicate(10, 1);
-}
-
-void check_honest(const Model& model, const BatchSvd& oracle) {
-  const VectorXd truth = oracle.singular_values.head(model.n_components()).cwiseAbs2() / oracle.divisor;
-  const double zero = 1e-10 * truth(0);
-  const VectorXd shortfall = truth - model.explained_variance();
-  CHECK_FALSE(model.is_exact());
-  CHECK(shortfall.minCoeff() >= -zero);
-  CHECK(shortfall.maxCoeff() <= 3 * model.missed_variance() + zero);
-  const VectorXd actual = oracle.residuals(model).cwiseMax(zero);
-  const VectorXd estimated = model.component_errors().cwiseProduct(model.explained_variance()).cwiseMax(zero);
-  CHECK(estimated.cwiseQuotient(actual).minCoeff() > 0.25);
-  CHECK(estimated.cwiseQuotient(actual).maxCoeff() < 4);
-  CHECK(distance(model.variance(), oracle.variance) <= 1e-12 * oracle.variance.maxCoeff());
 }
 
 }  // namespace
@@ -104,6 +84,31 @@ TEST_CASE("repeated eigenvalues are all found") {
   check_equals_batch_svd(fit({.n_components = 6}, x).model(), BatchSvd(x));
 }
 
+TEST_CASE("Lanczos finds every copy of an eigenvalue, however many there are") {
+  Random random(12);
+  const MatrixXd directions = random.directions(700, 700);
+  for (const Index copies : {2, 8, 9, 20}) {
+    VectorXd deviations = decay(700, 1);
+    deviations.segment(1, copies).setConstant(0.7);
+    const MatrixXd half = deviations.asDiagonal() * directions;
+    const Model model = fit({.n_components = 24}, stacked(half, -half)).model();
+    CHECK(distance(model.singular_values(), std::sqrt(2) * deviations.head(24)) < 1e-12);
+    CHECK(orthonormality_error(model.components()) < 1e-11);
+  }
+}
+
+TEST_CASE("a few components of wide, steep or low-rank data, from few rows or many") {
+  Random random(13);
+  const VectorXd steep = (VectorXd::LinSpaced(14, 0, -13) * std::log(10.0)).array().exp();
+  for (const auto& [n, d] : {std::pair<Index, Index>{1300, 300}, {270, 560}}) {
+    const MatrixXd directions = random.directions(14, d);
+    for (const VectorXd& deviations : {steep, VectorXd(decay(4))}) {
+      const MatrixXd x = random.rows(n, directions, deviations);
+      check_equals_batch_svd(fit({.n_components = 12}, x).model(), BatchSvd(x));
+    }
+  }
+}
+
 TEST_CASE("a few components of a scatter matrix that falls into equal blocks, at any scale") {
   Random random(8);
   for (int trial = 0; trial < 40; ++trial) {
@@ -123,7 +128,7 @@ TEST_CASE("a few components of a scatter matrix that falls into equal blocks, at
 TEST_CASE("whole numbers of any size, and values just off them, lose no digits") {
   Random random(9);
   const MatrixXd smooth = random.rows(1700, 140, decay(30), 0.05);
-  for (const double size : {3.0, 300.0, 3000.0, 1e7}) {  // sums of squares on both sides of 2^24
+  for (const double size : {3.0, 300.0, 3000.0, 1e4, 3e4, 1e7}) {  // for every chunk length, and for none
     for (const double blur : {0.0, 1e-9}) {
       for (const bool center : {true, false}) {
         CAPTURE(size);
@@ -177,7 +182,7 @@ TEST_CASE("a few loud rows, first or last, leave the right components") {
   for (const MatrixXd& x : {stacked(first, usual), stacked(usual, last)}) {
     const BatchSvd oracle(x);
     for (Index k = 9; k <= 14; ++k) {
-      const Model model = fit({.n_components = k}, x).model();
+      const Model model = fit({.n_components = k, .solver = Solver::truncated}, x).model();
       CHECK(oracle.excess_residual(model.components()) < 1e-5);
       check_honest(model, oracle);
     }
@@ -196,6 +201,26 @@ TEST_CASE("the estimates hold under standardize, decay, small blocks, merges and
     IncrementalPCA merged = fit(options, x.topRows(2500));
     merged.merge(from_bytes(bytes_of(fit(options, x.bottomRows(3500)))));
     check_honest(merged.model(), oracle);
+  }
+}
+
+TEST_CASE("under standardize the estimates hold after a glitch or a step in most of the sensors") {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Index d = random.integer(100, 200);
+    const Index group = random.integer(2, 8);
+    const Index at = random.integer(1100, 3500);
+    MatrixXd x = random.rows(4000, d, 12 * decay(60, 0.2), 1);
+    x.leftCols(group) = random.normal(4000, 1).replicate(1, group) + 0.3 * random.normal(4000, group);
+    x.block(at, group, seed % 2 == 0 ? 1 : 4000 - at, d - group).array() += std::pow(10.0, 1 + seed % 4);
+    const Options options{.n_components = 2, .standardize = true, .solver = Solver::truncated};
+    const Model model = model_of(options, x);
+    const BatchSvd oracle(x, options);
+    const VectorXd shortfall = oracle.singular_values.head(2).cwiseAbs2() / 3999 - model.explained_variance();
+    CHECK(shortfall.minCoeff() > -1e-9);
+    CHECK(shortfall.maxCoeff() <= 3 * model.missed_variance());
+    CHECK(model.component_errors()(1) * model.explained_variance()(1) > 0.25 * oracle.residuals(model)(1));
   }
 }
 

@@ -51,6 +51,12 @@ ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off64_t offset)
   return real(descriptor, bytes, device_is_full ? size / 2 : size, offset);
 }
 
+void* __libc_memalign(size_t, size_t);
+void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  ++allocations;
+  return __libc_memalign(alignment, size);
+}
+
 void* __libc_malloc(size_t);
 void* malloc(size_t size) noexcept {
   ++allocations;
@@ -87,26 +93,55 @@ TEST_CASE("a device that fills up leaves the old file") {
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
 }
 
-TEST_CASE("checking, transforming and adding a row allocate nothing") {
-  const RowMatrix x = Random(2).rows(900, 52, decay(52));
-  IncrementalPCA pca = fit({.n_components = 10}, x.topRows(600));
+TEST_CASE("checking and transforming a row allocate nothing, and adding one only as it closes a block") {
+  const RowMatrix x = Random(2).rows(3000, 52, decay(52));
+  const Options options{.n_components = 10, .solver = Solver::exact, .block_rows = 100};
+  IncrementalPCA pca = fit(options, x.topRows(599));
   const Model model = pca.model();
   Monitor monitor(model);
-  AdaptiveMonitor adaptive({.n_components = 10}, {.warmup = 600});
+  AdaptiveMonitor adaptive(options, {.warmup = 600, .refresh = 250});
+  Eigen::Matrix<float, 1, 10> scores;
+  const auto allocates = [](auto call) {
+    const std::int64_t before = allocations;
+    call();
+    return allocations > before;
+  };
   for (Index i = 0; i < 601; ++i) {
     adaptive.step(x.row(i));
-  }
-  Eigen::Matrix<float, 1, 10> scores;
-  const std::int64_t before = allocations;
-  for (Index i = 601; i < 700; ++i) {
     monitor.check(x.row(i));
-    model.transform_into(x.row(i), scores);
-    pca.partial_fit(x.row(i));
-    adaptive.step(x.row(i));
   }
-  const std::int64_t after = allocations;
-  CHECK(before > 0);
-  CHECK(after == before);
+  int closes = 0;
+  for (Index i = 601; i < x.rows(); ++i) {
+    REQUIRE_FALSE(allocates([&] { monitor.check(x.row(i)); }));
+    REQUIRE_FALSE(allocates([&] { model.transform_into(x.row(i), scores); }));
+    if (allocates([&] { pca.partial_fit(x.row(i)); })) {
+      REQUIRE(pca.n_samples_seen() % 100 <= 1);  // the row after takes the next block's room
+      ++closes;
+    }
+    if (allocates([&] { adaptive.step(x.row(i)); })) {
+      const std::int64_t learned = adaptive.estimator().n_samples_seen();
+      REQUIRE((learned % 100 <= 1 || (learned - 600) % 250 == 0));
+    }
+  }
+  CHECK(closes >= 23);
+  CHECK(adaptive.estimator().n_samples_seen() > 2000);
+}
+
+TEST_CASE("memory follows the data") {
+  const MatrixXd x = Random(5).normal(1151, 52);  // one row short of closing a block
+  const auto bytes_each = [](Index count, const MatrixXd& rows) {
+    const std::size_t before = bytes_in_use();
+    std::vector<std::pair<IncrementalPCA, Model>> fitted;
+    for (Index i = 0; i < count; ++i) {
+      IncrementalPCA pca = fit({.n_components = 3}, rows, 50);
+      const Model model = pca.model();
+      fitted.emplace_back(std::move(pca), model);
+    }
+    return static_cast<Index>(bytes_in_use() - before) / count;
+  };
+  CHECK(bytes_each(100, x) < 145'000);
+  CHECK(bytes_each(100, x.topRows(5)) < 20'000);
+  CHECK(bytes_each(10, Random(6).normal(5, 4096)) < 2'000'000);
 }
 
 TEST_CASE("memory does not grow with the rows, and wide data never takes d x d") {

@@ -9,7 +9,21 @@ endif
 checks = static_library('checks', 'checks.cpp', dependencies: [support_dep, doctest])
 checks_dep = declare_dependency(link_with: checks, dependencies: [support_dep, doctest])
 
-suites = ['checkpoint', 'durability', 'gaps', 'hard_streams', 'merge', 'monitor', 'reported_faults', 'streaming', 'textbook']
+suites = [
+  'checkpoint',
+  'digits',
+  'durability',
+  'format1',
+  'gaps',
+  'hard_streams',
+  'merge',
+  'monitor',
+  'precision',
+  'reported_faults',
+  'streaming',
+  'textbook',
+  'threads',
+]
 test_sources = []
 foreach suite : suites
   test_sources += suite + '_test.cpp'
@@ -29,6 +43,8 @@ foreach suite : suites
   test(suite, unit_tests, args: '--test-suite=' + suite, env: one_thread, timeout: 600)
 endforeach
 test('long', unit_tests, args: '--test-suite=long', env: one_thread, timeout: 600, suite: 'slow')
+
+test('kernels', executable('kernels_test', 'kernels_test.cpp', dependencies: [internals_dep, doctest], override_options: ['optimization=1']))
 
 # Tests on outside data are reported as skipped where it is absent.
 fs = import('fs')

@@ -177,6 +177,36 @@ TEST_CASE("resumed from a checkpoint it gives the same alarms, and a bad row cha
   }
 }
 
+TEST_CASE("an infinite limit or an absurd confidence gives a number or a clear error") {
+  Random random(9);
+  const Model model = fit({.n_components = 2, .missing = Missing::impute}, plant(random, 500)).model();
+  const Check check = Monitor(model, {.t2_limit = HUGE_VAL, .spe_limit = HUGE_VAL})
+                          .check(VectorXd::Constant(8, std::nan("")));
+  CHECK_FALSE(Eigen::Vector4d(check.t2, check.spe, check.t2_limit, check.spe_limit).hasNaN());
+  CHECK_THROWS_WITH_AS(Monitor(model, {.confidence = 1e-300}), Contains("confidence"), InvalidInput);
+  for (const double confidence : {1e-6, 1 - 1e-16}) {
+    CHECK(Monitor(model, {.confidence = confidence}).t2_limit() > 0);
+  }
+}
+
+TEST_CASE("a refresh that finds no limits keeps the last ones, and the monitor goes on") {
+  Random random(10);
+  const MatrixXd basis = random.directions(60, 60);
+  const MatrixXd invalid = random.rows(4000, basis, spectrum("one large"));
+  for (const Index valid_rows : {0, 600}) {
+    AdaptiveMonitor monitor(
+        {.n_components = 5},
+        {.monitor = {.spe_method = SpeMethod::jackson_mudholkar, .t2_limit = 1e3, .spe_limit = 1e3}});
+    const std::vector<Step> steps =
+        run(monitor, stacked(random.rows(valid_rows, basis, spectrum("flat")), invalid));
+    CHECK(steps.back().learned);
+    CHECK_THROWS_AS(Monitor(monitor.estimator().model(), {.spe_method = SpeMethod::jackson_mudholkar}),
+                    InvalidInput);
+    std::istringstream in(bytes_of(monitor));
+    CHECK(load_monitor(in).monitor.step(invalid.row(0)).spe == monitor.step(invalid.row(0)).spe);
+  }
+}
+
 TEST_SUITE_END();
 
 TEST_CASE("the Tennessee Eastman alarm rates are the published ones" *

@@ -5,13 +5,14 @@
 TEST_SUITE_BEGIN("reported_faults");
 
 TEST_CASE("a first batch with fewer rows than k, and a last batch of one row") {
-  const MatrixXd x = Random(1).normal(23, 12);
+  const MatrixXd x = widened(Random(1).normal(63, 12));
   for (const Solver solver : both_solvers) {
     IncrementalPCA pca({.n_components = 8, .solver = solver});
     pca.partial_fit(x.topRows(2));
     CHECK(pca.model().n_components() == 2);
-    pca.partial_fit(x.middleRows(2, 20));
-    pca.partial_fit(x.row(22));
+    pca.partial_fit(x.middleRows(2, 60));
+    pca.partial_fit(x.row(62));
+    CHECK(pca.model().is_exact() == (solver == Solver::exact));
     check_equals_batch_svd(pca.model(), BatchSvd(x));
   }
 }
@@ -21,11 +22,11 @@ TEST_CASE("the first batch does not fix k") {
 }
 
 TEST_CASE("the noise variance does not depend on the batch size, and is 0 where nothing is left") {
-  const MatrixXd x = Random(3).normal(1000, 10);
-  const double expected = BatchSvd(x).singular_values.tail(8).squaredNorm() / 999 / 8;
+  const MatrixXd x = widened(Random(3).normal(1000, 10));
+  const double expected = BatchSvd(x).singular_values.tail(68).squaredNorm() / 999 / 68;
   for (const Solver solver : both_solvers) {
     for (const Index batch : {1000, 100, 10, 2}) {
-      CHECK(fit({.n_components = 2, .solver = solver}, x, batch).model().noise_variance() ==
+      CHECK(model_of({.n_components = 2, .solver = solver}, x, batch).noise_variance() ==
             doctest::Approx(expected).epsilon(1e-12));
     }
     const Model full = fit({.n_components = 5, .solver = solver}, x.topLeftCorner(5, 7)).model();
@@ -35,7 +36,7 @@ TEST_CASE("the noise variance does not depend on the batch size, and is 0 where 
 }
 
 TEST_CASE("counts past 2^32 stay right") {
-  const MatrixXd x = Random(4).normal(10'000, 9);
+  const MatrixXd x = Random(4).normal(10'000, 9).replicate(1, 3) / std::sqrt(3);
   const VectorXd expected = BatchSvd(x).singular_values.head(3).cwiseAbs2() / 10'000;
   for (const Solver solver : both_solvers) {
     IncrementalPCA pca({.n_components = 3, .solver = solver});
@@ -46,6 +47,7 @@ TEST_CASE("counts past 2^32 stay right") {
       pca.merge(pca);
     }
     CHECK(pca.n_samples_seen() == 8'192'000'000);
+    CHECK(pca.model().is_exact() == (solver == Solver::exact));
     CHECK(distance(pca.model().explained_variance(), expected) < 1e-9);
   }
 }
@@ -65,10 +67,10 @@ TEST_CASE("floats lose nothing to their offset") {
 
 TEST_CASE("whitened null directions score 0") {
   for (const double offset : {0.0, 1e7}) {
-    const MatrixXd x = Random(6).rows(2000, 10, Eigen::Vector2d(3, 1)).array() + offset;
+    const MatrixXd x = Random(6).rows(2000, 40, Eigen::Vector2d(3, 1)).array() + offset;
     for (const Solver solver : both_solvers) {
       const MatrixXd scores =
-          fit({.n_components = 10, .whiten = true, .solver = solver}, x).model().transform(x);
+          model_of({.n_components = 10, .whiten = true, .solver = solver}, x).transform(x);
       CHECK(scores.rightCols(8).isZero(0));
       CHECK(distance(scores.leftCols(2).colwise().squaredNorm() / 1999, Eigen::RowVector2d(1, 1)) < 1e-8);
     }
@@ -98,13 +100,14 @@ TEST_CASE("nearly dependent single rows keep the rank and an orthonormal basis")
                          BatchSvd(x));
 }
 
-TEST_CASE("a weak direction that keeps coming overtakes a strong first one") {
-  MatrixXd x = MatrixXd::Zero(1002, 2);
-  x.col(0).head(2) << 10, -10;
-  x.col(1).tail(1000) = Eigen::Vector2d(1, -1).replicate(500, 1);
+TEST_CASE("a weak direction that keeps coming overtakes strong first ones that fill the rank") {
+  MatrixXd x = MatrixXd::Zero(40'080, 60);
+  x.topLeftCorner(40, 40).diagonal() = VectorXd::LinSpaced(40, 50, 40);
+  x.middleRows(40, 40) = -x.topRows(40);
+  x.col(59).tail(40'000) = Eigen::Vector2d(1, -1).replicate(20'000, 1);
   for (const Solver solver : both_solvers) {
-    CHECK(distance(fit({.n_components = 1, .solver = solver}, x, 2).model().components(),
-                   Eigen::RowVector2d(0, 1)) < 1e-12);
+    CHECK(distance(model_of({.n_components = 1, .solver = solver}, x, 2).components(),
+                   Eigen::RowVectorXd::Unit(60, 59)) < (solver == Solver::exact ? 1e-12 : 5e-3));
   }
 }
 

@@ -102,6 +102,9 @@ TEST_CASE("every type and layout gives the same bits") {
   RowMatrix spread = RowMatrix::Constant(1400, 33, std::nan(""));
   spread(Eigen::seqN(0, 700, 2), Eigen::seqN(0, 11, 3)) = x;
   check(Eigen::Map<const RowMatrix, 0, Eigen::Stride<66, 3>>(spread.data(), 700, 11));
+  check(spread(Eigen::seqN(0, 700, 2), Eigen::seqN(0, 11, 3)));
+  check(x.colwise().reverse().eval()(Eigen::seqN(699, 700, -1), Eigen::seqN(0, 11)));
+  check(x.transpose().eval().reshaped<Eigen::RowMajor>(11, 700).transpose());
 }
 
 TEST_CASE("a long row-major batch is transformed and checked like any other, whatever its mean") {
@@ -193,11 +196,11 @@ TEST_CASE("a whole-number weight equals repeating the row") {
 
 TEST_CASE("decay equals the weighted batch SVD after 10,000 half-lives") {
   Random random(5);
-  MatrixXd x(100'000, 6);
-  x << 1e6 * random.normal(50'000, 6), random.rows(50'000, 6, decay(6, 12));
+  const MatrixXd x =
+      stacked(1e6 * random.normal(50'000, 6), random.rows(50'000, 6, decay(6, 12))).replicate(1, 5);
   for (const Solver solver : both_solvers) {
     const Options options{.n_components = 6, .solver = solver, .half_life = 10};
-    check_equals_batch_svd(fit(options, x).model(), BatchSvd(x, options));
+    check_equals_batch_svd(model_of(options, x), BatchSvd(x, options));
   }
 }
 
@@ -221,4 +224,33 @@ TEST_CASE("score_samples is the Gaussian log-density in the input's units") {
   const Model tolerant =
       fit({.n_components = 3, .standardize = true, .missing = Missing::skip_row}, x).model();
   CHECK(tolerant.score_samples(gappy)(0) == doctest::Approx(log_density(2)).epsilon(1e-10));
+}
+
+TEST_CASE("an observer sees the estimator as it was, and can cancel up to the last moment") {
+  const RowMatrix x = Random(7).normal(1500, 20);
+  for (const Index count : {3, 1400}) {
+    IncrementalPCA pca = fit({.n_components = 2}, x.topRows(100));
+    const struct Watch {
+      const IncrementalPCA& pca;
+      std::string before;
+      Index rows;
+    } watch{pca, bytes_of(pca), count};
+    MatrixView view = MatrixView::row_major(x.row(100).data(), count, 20);
+    view.observer = &watch;
+    view.before_read = [](const void* observer, Index first) {
+      const auto& own = *static_cast<const Watch*>(observer);
+      CHECK(bytes_of(own.pca) == own.before);
+      if (first == own.rows) {
+        throw std::out_of_range("cancelled");
+      }
+    };
+    CHECK_THROWS_AS(pca.partial_fit(view), std::out_of_range);
+    CHECK(bytes_of(pca) == watch.before);
+  }
+}
+
+TEST_CASE("the default is exact up to 4096 features, or 16 k") {
+  const MatrixXd x = Random(8).normal(60, 4097);
+  CHECK(fit({.n_components = 2}, x.leftCols(4096)).model().is_exact());
+  CHECK_FALSE(fit({.n_components = 2}, x).model().is_exact());
 }

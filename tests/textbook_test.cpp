@@ -4,23 +4,24 @@ TEST_SUITE_BEGIN("textbook");
 
 TEST_CASE("Iris has the known ratios, centred or not") {
   for (const Solver solver : both_solvers) {
-    const Model centred = fit({.n_components = 2, .solver = solver}, bundled("iris"), 7).model();
+    const Model centred = model_of({.n_components = 2, .solver = solver}, widened(bundled("iris")), 7);
     CHECK(distance(centred.explained_variance_ratio(), Eigen::Vector2d(0.92461872, 0.05306648)) < 1e-8);
-    const Model raw = fit({.n_components = 2, .center = false, .solver = solver}, bundled("iris"), 7).model();
+    const Model raw =
+        model_of({.n_components = 2, .center = false, .solver = solver}, widened(bundled("iris")), 7);
     CHECK(distance(raw.explained_variance_ratio(), Eigen::Vector2d(0.96530298, 0.03306895)) < 1e-8);
   }
 }
 
 TEST_CASE("standardised Wine has the batch SVD's scores for every k") {
-  const MatrixXd x = bundled("wine");
+  const MatrixXd x = widened(bundled("wine"));  // five copies
   const BatchSvd oracle(x, {.standardize = true});
   const MatrixXd scaled = (x.rowwise() - oracle.mean.transpose()) * oracle.scale.cwiseInverse().asDiagonal();
   const Eigen::Vector3d first(4.73243698, 2.51108093, 1.45424187);
   for (const Solver solver : both_solvers) {
     for (Index k = 1; k <= 13; ++k) {
-      const Model model = fit({.n_components = k, .standardize = true, .solver = solver}, x, 10).model();
+      const Model model = model_of({.n_components = k, .standardize = true, .solver = solver}, x, 10);
       const Index known = std::min<Index>(k, 3);
-      CHECK(distance(model.explained_variance().head(known), first.head(known)) < 1e-8);
+      CHECK(distance(model.explained_variance().head(known) / 5, first.head(known)) < 1e-8);
       CHECK(distance(model.transform(x).cwiseAbs(),
                      (scaled * oracle.components.topRows(k).transpose()).cwiseAbs()) < 1e-9);
     }

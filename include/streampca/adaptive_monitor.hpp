@@ -11,7 +11,7 @@
 namespace streampca {
 
 namespace detail {
-class AdaptiveState;
+struct AdaptiveState;
 }
 
 struct AdaptiveOptions {

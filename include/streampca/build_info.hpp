@@ -8,7 +8,10 @@ namespace streampca {
 
 STREAMPCA_API std::string version();
 
-/// What does the arithmetic: "Eigen", "BLAS", or OpenBLAS with the kernel it chose for this processor.
+/// What does the decompositions: "Eigen", "LAPACK", or OpenBLAS with the kernel it chose for this processor.
 STREAMPCA_API std::string backend();
+
+/// The instruction set of the library's own products on this processor, such as "AVX2".
+STREAMPCA_API std::string kernel_target();
 
 }  // namespace streampca

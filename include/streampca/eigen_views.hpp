@@ -9,12 +9,17 @@
 // Turns the caller's Eigen objects into views, on the caller's side of the binary boundary.
 namespace streampca::detail {
 
+/// The flag alone is not enough: Eigen 3.4 sets it on strided slices, which have no `data`.
+template <class Derived>
+concept LiesInMemory =
+    (Derived::Flags & Eigen::DirectAccessBit) != 0 && requires(const Derived& x) { x.data(); };
+
 /// Calls `use` with a view of `x`. An expression is evaluated a few rows at a time, never whole.
 template <class Derived, class Use>
 decltype(auto) with_view(const Eigen::DenseBase<Derived>& x, Use use) {
   using Scalar = typename Derived::Scalar;
   MatrixView view{.rows = x.rows(), .cols = x.cols(), .is_vector = Derived::ColsAtCompileTime == 1};
-  if constexpr ((Derived::Flags & Eigen::DirectAccessBit) != 0 && Element<Scalar>) {
+  if constexpr (LiesInMemory<Derived> && Element<Scalar>) {
     constexpr Index size = sizeof(Scalar);
     view.data = x.derived().data();
     view.type = element_type<Scalar>();
@@ -28,6 +33,7 @@ decltype(auto) with_view(const Eigen::DenseBase<Derived>& x, Use use) {
     };
     const Source source{Eigen::internal::evaluator<Derived>(x.derived()), x.cols()};
     view.data = &source;
+    view.type = std::is_same_v<Scalar, float> ? ElementType::f32 : ElementType::f64;
     view.produce = [](const void* data, Index first, Index count, double* out) {
       const auto& from = *static_cast<const Source*>(data);
       for (Index i = first; i < first + count; ++i) {

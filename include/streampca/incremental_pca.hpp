@@ -46,6 +46,9 @@ class STREAMPCA_API IncrementalPCA {
   /// As if the rows of `other` followed this one's. Options and d must agree.
   void merge(const IncrementalPCA& other);
 
+  /// Whitening only scales the scores, so it is the one option that may change mid-stream.
+  void set_whitening(bool whiten);
+
   /// Computes a snapshot of all the rows so far. Throws before the first row.
   [[nodiscard]] Model model() const;
 

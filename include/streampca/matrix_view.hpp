@@ -43,9 +43,12 @@ struct MatrixView {
   Index col_stride = 0;  ///< in bytes
   /// A column vector, which stands for one row where that is unambiguous.
   bool is_vector = false;
-  /// If set, writes rows [first, first + count) to `out`, row-major, given `data`. It may throw.
+  /// If set, writes rows [first, first + count) to `out`, row-major, given `data`. It may throw. `type` then
+  /// only says how many digits they have.
   void (*produce)(const void* data, Index first, Index count, double* out) = nullptr;
   /// If set, is told the first row of each piece before it is read: for progress, or to cancel by throwing.
+  /// `partial_fit` tells it `rows` last, just before it takes effect. Both functions run on the caller's
+  /// thread, and const calls made from them see the estimator as it was.
   void (*before_read)(const void* observer, Index first) = nullptr;
   const void* observer = nullptr;
 

@@ -15,6 +15,9 @@ constexpr std::array<const char*, 3> choice_names(Solver /*kind*/) {
 constexpr std::array<const char*, 3> choice_names(Missing /*kind*/) {
   return {"reject", "skip_row", "impute"};
 }
+constexpr std::array<const char*, 3> choice_names(Precision /*kind*/) {
+  return {"automatic", "single", "double"};
+}
 
 template <class T>
 concept Choice = requires(T value) { choice_names(value); };
@@ -33,11 +36,13 @@ constexpr void for_each_option(Visit visit) {
   visit("center", &Options::center, "Subtract the mean (default), or not");
   visit("standardize", &Options::standardize, "Divide each feature by its standard deviation");
   visit("whiten", &Options::whiten, "Give the scores unit variance");
-  visit("solver", &Options::solver, "Default: exact for up to max(256, 16 k) features");
+  visit("solver", &Options::solver, "Default: exact for up to max(4096, 16 k) features");
   visit("half_life", &Options::half_life, "A row's weight halves every this many rows");
   visit("missing", &Options::missing, "What to do about a gap (default: reject)");
   visit("extra_components", &Options::extra_components, "Spare directions that the truncated solver keeps");
   visit("block_rows", &Options::block_rows, "Rows in each merge");
+  visit("precision", &Options::precision,
+        "Default: single for floats, which keeps four digits of a variance");
 }
 
 }  // namespace streampca

@@ -16,6 +16,13 @@ enum class Solver : std::uint8_t { automatic, exact, truncated };
 /// What a NaN in the input means.
 enum class Missing : std::uint8_t { reject, skip_row, impute };
 
+/// Single precision is several times faster, and keeps each reported variance within 1e-4 of itself.
+enum class Precision : std::uint8_t {
+  automatic,  ///< single if the first batch is floats, and otherwise double
+  single,
+  double_
+};
+
 // The initialisers keep `{.n_components = 10}` free of -Wmissing-field-initializers.
 struct Options {
   /// The model reports min(k, n, d) components. Unset: all of them.
@@ -28,7 +35,7 @@ struct Options {
   bool standardize = false;
   /// Give the scores unit variance.
   bool whiten = false;
-  /// `automatic` is exact for d <= max(256, 16 k) and when k is unset.
+  /// `automatic` is exact for d <= max(4096, 16 k) and when k is unset.
   Solver solver = Solver::automatic;
   /// A row's weight halves every this many accepted rows.
   std::optional<double> half_life = std::nullopt;
@@ -37,6 +44,7 @@ struct Options {
   std::optional<Index> extra_components = std::nullopt;
   /// Rows per merge; 1 is Brand's rank-one update. Unset: chosen from d and k.
   std::optional<Index> block_rows = std::nullopt;
+  Precision precision = Precision::automatic;
 
   bool operator==(const Options&) const = default;
 };

@@ -9,3 +9,4 @@
 #include <streampca/monitor.hpp>
 #include <streampca/option_list.hpp>
 #include <streampca/options.hpp>
+#include <streampca/threads.hpp>

@@ -1,23 +1,21 @@
 #pragma once
 
-#include <memory>
-
 #include <streampca/adaptive_monitor.hpp>
 #include <streampca/incremental_pca.hpp>
 #include <streampca/model.hpp>
 
 namespace streampca::detail {
 
-class Archive;
-
-/// The library's own way into the public classes. Each function is defined beside its class.
+/// What the public classes hold, for the library's own use. Each function is defined beside its class.
 struct Access {
   static Model wrap(ModelData data);
   static const ModelData& data(const Model& model);
 
-  static void transfer(Archive& archive, IncrementalPCA& pca);
-  static void transfer(Archive& archive, Model& model);
-  static void transfer(Archive& archive, AdaptiveMonitor& monitor);
+  static IncrementalPCA wrap(Estimator estimator);
+  static const Estimator& data(const IncrementalPCA& pca);
+
+  static AdaptiveMonitor wrap(AdaptiveState state);
+  static const AdaptiveState& data(const AdaptiveMonitor& monitor);
 };
 
 }  // namespace streampca::detail

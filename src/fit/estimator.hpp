@@ -1,58 +1,50 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
+#include "fit/past.hpp"
 #include "model/model_data.hpp"
-#include "rows/block.hpp"
-#include "summary/summary.hpp"
+#include "rows/pending_rows.hpp"
 
 namespace streampca::detail {
 
-/// A summary and the rows that wait to join it. Every call either succeeds or changes nothing.
+struct EstimatorState {
+  Options options;
+  /// Both are empty until the first batch.
+  Past past;
+  PendingRows pending;
+};
+
+/// The past and the rows that wait to join it. Every call either succeeds or changes nothing.
 class Estimator {
  public:
   explicit Estimator(const Options& options);
+  explicit Estimator(EstimatorState state) : state_(std::move(state)) {}
 
-  [[nodiscard]] const Options& options() const { return options_; }
-  [[nodiscard]] Index n_features() const { return plan_.n_features; }
-  [[nodiscard]] std::int64_t count() const { return summary_.moments().count + pending_.size(); }
+  [[nodiscard]] const EstimatorState& state() const { return state_; }
+  [[nodiscard]] const Options& options() const { return state_.options; }
+  [[nodiscard]] Index n_features() const { return plan().n_features; }
+  [[nodiscard]] std::int64_t count() const {
+    return state_.past.summary.moments().count + state_.pending.size();
+  }
 
-  void add(const MatrixView& batch, const MatrixView* weights);
+  void add(const MatrixView& rows, const MatrixView* weights);
   void merge(const Estimator& other);
-  void dissolve_rows();
-  [[nodiscard]] ModelData model() const;
+  void set_whitening(bool whiten);
 
-  void transfer(Archive& archive);
+  [[nodiscard]] ModelData model() const;
+  [[nodiscard]] Estimator without_raw_rows() const;
 
  private:
-  /// Memory that is reused from block to block. It holds no state, so a copy starts empty.
-  struct Scratch {
-    Scratch() = default;
-    Scratch(const Scratch& /*other*/) {}
-    Scratch(Scratch&&) noexcept = default;
-    Scratch& operator=(const Scratch&) = delete;
-    Scratch& operator=(Scratch&&) noexcept = default;
-    ~Scratch() = default;
+  [[nodiscard]] const Plan& plan() const { return state_.past.summary.plan(); }
+  void add_batch(const Batch& batch);
+  void close_blocks(const Batch& batch);
+  /// A copy of the past that includes the pending rows.
+  [[nodiscard]] Past folded() const;
 
-    Summary summary;
-    std::optional<Block> block;
-    Workspace workspace;
-    /// Held by a const call that borrows the memory. Any other const call meanwhile brings its own.
-    std::unique_ptr<std::mutex> on_loan = std::make_unique<std::mutex>();
-  };
-
-  void start(const Plan& plan);
-  void add_rows(const MatrixView& batch, const MatrixView* weights);
-  void close_blocks(const Input& input, const MatrixView* weights, Index next);
-  /// A copy of the summary that includes the pending rows.
-  [[nodiscard]] Summary folded(bool last) const;
-
-  Options options_;
-  Plan plan_;
-  Summary summary_;
-  Block pending_;
-  mutable Scratch scratch_;
+  EstimatorState state_;
+  /// Keeps the memory of the last update for the next.
+  std::shared_ptr<BufferPool> buffers_;
 };
 
 }  // namespace streampca::detail

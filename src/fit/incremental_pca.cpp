@@ -22,17 +22,22 @@ void IncrementalPCA::partial_fit(const MatrixView& batch, const MatrixView& weig
   estimator_->add(batch, &weights);
 }
 void IncrementalPCA::merge(const IncrementalPCA& other) { estimator_->merge(*other.estimator_); }
+void IncrementalPCA::set_whitening(bool whiten) { estimator_->set_whitening(whiten); }
 
 Model IncrementalPCA::model() const { return detail::Access::wrap(estimator_->model()); }
 IncrementalPCA IncrementalPCA::without_raw_rows() const {
-  IncrementalPCA copy = *this;
-  copy.estimator_->dissolve_rows();
-  return copy;
+  return detail::Access::wrap(estimator_->without_raw_rows());
 }
 std::int64_t IncrementalPCA::n_samples_seen() const { return estimator_->count(); }
 Index IncrementalPCA::n_features() const { return estimator_->n_features(); }
 const Options& IncrementalPCA::options() const { return estimator_->options(); }
 
-void detail::Access::transfer(Archive& archive, IncrementalPCA& pca) { pca.estimator_->transfer(archive); }
+IncrementalPCA detail::Access::wrap(Estimator estimator) {
+  IncrementalPCA pca;
+  *pca.estimator_ = std::move(estimator);
+  return pca;
+}
+
+const detail::Estimator& detail::Access::data(const IncrementalPCA& pca) { return *pca.estimator_; }
 
 }  // namespace streampca

@@ -10,8 +10,12 @@ namespace streampca::detail {
 static_assert(std::endian::native == std::endian::little && std::numeric_limits<double>::is_iec559,
               "checkpoints are little-endian IEEE 754, written straight from memory");
 
-Archive::Archive(Transfer transfer, std::optional<std::uint64_t> bytes_to_load)
-    : transfer_(std::move(transfer)), remaining_(bytes_to_load) {}
+std::uint64_t Archive::measure(const std::function<void(Archive&)>& fields) {
+  std::uint64_t total = 0;
+  Archive counter([&](void* /*bytes*/, std::size_t size) { total += size; });
+  fields(counter);
+  return total;
+}
 
 void Archive::check(bool possible, const char* what) const {
   if (loading() && !possible) {
@@ -45,11 +49,6 @@ void Archive::field(bool& value) {
 
 void Archive::field(double& value) { field(&value, 1); }
 
-void Archive::field(std::int64_t& value) {
-  bytes(&value, sizeof value);
-  check(value >= 0 && value <= std::int64_t{1} << 62, "a count out of range");
-}
-
 void Archive::field(std::string& text) {
   auto size = static_cast<std::int64_t>(text.size());
   field(size);
@@ -61,12 +60,11 @@ void Archive::field(std::string& text) {
 }
 
 void Archive::field(Options& options) {
-  fields(options.n_components, options.variance_fraction, options.center, options.standardize,
-         options.whiten);
-  enumeration(options.solver, Solver::truncated);
-  field(options.half_life);
-  enumeration(options.missing, Missing::impute);
-  fields(options.extra_components, options.block_rows);
+  for_each_option([&](std::string_view name, auto member, const char* /*help*/) {
+    if (version_ >= 2 || name != "precision") {
+      field(options.*member);
+    }
+  });
 }
 
 void Archive::field(double* values, Index count) {
@@ -93,6 +91,47 @@ void Archive::field(Matrix& matrix, Index max_rows, Index cols) {
     matrix.resize(rows, cols);
   }
   field(matrix.data(), matrix.size());
+}
+
+void Archive::field(std::shared_ptr<const Matrix>& matrix, Index max_rows, Index cols) {
+  Matrix loaded;
+  field(loading() ? loaded : const_cast<Matrix&>(*matrix), max_rows, cols);  // saving only reads
+  if (loading()) {
+    matrix = std::make_shared<const Matrix>(std::move(loaded));
+  }
+}
+
+void Archive::field(Triangle& triangle, Index size) {
+  bool present = !triangle.empty();
+  field(present);
+  if (present && loading()) {
+    expect(size / 2, size);
+    triangle = Triangle::from_rows(size, [&](Index i, auto row) { field(row.data(), i + 1); });
+  }
+  for (Index i = 0; present && !loading() && i < size; ++i) {
+    field(const_cast<double*>(triangle.row(i).data()), i + 1);
+  }
+}
+
+void Archive::field_or_empty(Vector& vector, Index size) {
+  bool present = vector.size() > 0;
+  field(present);
+  field(vector, present ? size : 0);
+}
+
+void Archive::optional_section(std::int64_t revision, const std::function<void(Archive&)>& fields) {
+  std::int64_t stored = revision;
+  field(stored);
+  if (stored != revision) {
+    std::string unknown;
+    field(unknown);
+    return;
+  }
+  auto size = static_cast<std::int64_t>(loading() ? 0 : measure(fields));
+  field(size);
+  const std::uint64_t before = remaining_.value_or(0);
+  fields(*this);
+  check(before - remaining_.value_or(0) == static_cast<std::uint64_t>(size), "a section of the wrong length");
 }
 
 }  // namespace streampca::detail

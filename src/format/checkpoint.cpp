@@ -4,18 +4,17 @@
 #include <streampca/atomic_file.hpp>
 #include <streampca/checkpoint.hpp>
 
-#include "base/access.hpp"
 #include "base/message.hpp"
 #include "format/envelope.hpp"
+#include "format/objects.hpp"
 
 namespace streampca {
 namespace {
 
-using detail::Access;
 using detail::Archive;
 using detail::Kind;
 
-void transfer(Archive& archive, Metadata& metadata) {
+void serialize(Archive& archive, Metadata& metadata) {
   auto count = static_cast<std::int64_t>(metadata.size());
   archive.field(count);
   auto next = metadata.begin();
@@ -44,8 +43,8 @@ const char* describe(Kind kind) {
 template <class T>
 void write(const T& object, const detail::Sink& sink, Metadata metadata) {
   detail::write_envelope(sink, kind_of(object), [&](Archive& archive) {
-    transfer(archive, metadata);
-    Access::transfer(archive, const_cast<T&>(object));  // a saving archive only reads
+    serialize(archive, metadata);
+    serialize(archive, const_cast<T&>(object));  // a saving archive only reads
   });
 }
 
@@ -80,8 +79,8 @@ void read(std::istream& in, T& object, Metadata& metadata) {
     if (kind != kind_of(object)) {
       throw InvalidCheckpoint(detail::message("the file holds ", describe(kind)));
     }
-    transfer(archive, metadata);
-    Access::transfer(archive, object);
+    serialize(archive, metadata);
+    serialize(archive, object);
   });
 }
 
@@ -139,14 +138,14 @@ Model load_model(std::istream& in, Metadata* metadata) {
   std::optional<IncrementalPCA> pca;
   Metadata found;
   detail::read_envelope(in, [&](Kind kind, Archive& archive) {
-    transfer(archive, found);
+    serialize(archive, found);
     if (kind == Kind::model) {
-      Access::transfer(archive, model);
+      serialize(archive, model);
     } else if (kind == Kind::estimator) {
-      Access::transfer(archive, pca.emplace());
+      serialize(archive, pca.emplace());
     } else {
       AdaptiveMonitor monitor;
-      Access::transfer(archive, monitor);
+      serialize(archive, monitor);
       pca = monitor.estimator();
     }
   });

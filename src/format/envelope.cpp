@@ -17,7 +17,6 @@
 namespace streampca::detail {
 namespace {
 
-constexpr std::uint32_t format_version = 1;
 constexpr std::array<char, 8> magic{'\x89', 'S', 'P', 'C', 'A', '\r', '\n', '\x1a'};
 // Boost's own header ties a file to the Boost version that wrote it.
 constexpr unsigned archive_flags = boost::archive::no_header | boost::archive::no_codecvt;
@@ -113,14 +112,11 @@ Header read_header(std::istream& in) {
 }  // namespace
 
 void write_envelope(const Sink& sink, Kind kind, const std::function<void(Archive&)>& payload) {
-  Header header{magic, format_version, static_cast<std::uint32_t>(kind), 0};
-  Archive measure([&](void* /*bytes*/, std::size_t size) { header.payload_size += size; }, std::nullopt);
-  payload(measure);
-
+  const Header header{magic, format_version, static_cast<std::uint32_t>(kind), Archive::measure(payload)};
   ChecksumBuffer buffer(sink);
   boost::archive::binary_oarchive output(buffer, archive_flags);
   output.save_binary(&header, sizeof header);
-  Archive write([&](void* bytes, std::size_t size) { output.save_binary(bytes, size); }, std::nullopt);
+  Archive write([&](void* bytes, std::size_t size) { output.save_binary(bytes, size); });
   payload(write);
   buffer.finish();
 }
@@ -145,7 +141,8 @@ void read_envelope(std::istream& in, const std::function<void(Kind, Archive&)>& 
 
   std::stringbuf buffer(std::move(body), std::ios::in);
   boost::archive::binary_iarchive input(buffer, archive_flags);
-  Archive read([&](void* bytes, std::size_t size) { input.load_binary(bytes, size); }, header.payload_size);
+  Archive read([&](void* bytes, std::size_t size) { input.load_binary(bytes, size); }, header.version,
+               header.payload_size);
   read.check(header.version > 0, "format version 0");
   read.check(header.kind >= 1 && header.kind <= static_cast<unsigned>(Kind::adaptive_monitor),
              "an unknown kind");

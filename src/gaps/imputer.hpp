@@ -1,50 +1,46 @@
 #pragma once
 
-#include "gaps/gap_filler.hpp"
-#include "summary/summary.hpp"
+#include "gaps/conditional.hpp"
 
 namespace streampca::detail {
 
-struct FilledBlock {
+/// Rows with guesses in their gaps, and the scatter that true values would have had about those guesses:
+/// shared^T shared + diag(own). Without it, every guess would shrink the variances.
+struct FilledRows {
   Matrix rows;
-  GapCounts gaps;
+  Vector own;
+  Matrix shared;
 };
 
-/// Fills gaps from the model of a summary, in the input's units.
+/// A Gaussian model of the rows. All but the spectrum is per feature, in the input's units.
+struct GapModel {
+  Vector centre;
+  Vector scale;
+  Vector variance;
+  /// The root mean square about the centre.
+  Vector spread;
+  /// Variances of the scaled rows, and their total in all other directions.
+  Spectrum spectrum;
+  double rest = 0;
+};
+
+/// Fills gaps with their conditional means.
 class Imputer {
  public:
-  explicit Imputer(Summary summary);
+  explicit Imputer(GapModel model);
 
-  /// Fills a block from the rows before it, or from itself where it knows a feature better than they do.
-  /// In that case the feature's past in `summary` is rewritten too.
-  static FilledBlock fill_block(Summary& summary, const ConstMatrixRef& rows, const Vector& weights,
-                                Workspace& workspace);
+  [[nodiscard]] const GapModel& model() const { return model_; }
+  [[nodiscard]] FilledRows fill(const Matrix& rows, const Vector& weights) const;
 
-  static void absorb(Summary& summary, const FilledBlock& block, const Vector& weights, MatrixRef z,
-                     Workspace& workspace, bool last);
-
-  /// Before a merge: each side infers the features that only the other has seen.
-  static void exchange_unseen_features(Summary& a, Summary& b);
+  /// Fills rows from which the centre has been taken. Each stands for samples of this total weight.
+  void fill_deviations(Matrix& rows, double weight, const Conditional::Visitor& visit = nullptr) const;
 
  private:
-  /// The model of one block alone, by a few rounds of filling and refitting.
-  static Imputer fit_to_block(const Summary& like, const ConstMatrixRef& rows, const Vector& weights,
-                              Workspace& workspace);
-  static GapFiller make_filler(Summary& summary);
-
-  /// Fills a row from which the centre has been taken, and returns the gaps' conditional variances.
-  /// The row stands for samples of this total weight.
-  Vector fill_deviations(MatrixRef row, const Indices& gaps, double weight) const;
-  [[nodiscard]] FilledBlock fill(const ConstMatrixRef& rows, const Vector& weights) const;
-  /// Replaces what `summary` holds of these features by what this model infers from its other features.
-  void rewrite(Summary& summary, const Indices& features) const;
-
-  Vector centre_;
-  Vector scale_;
-  Vector variance_;
-  /// The root mean square about the centre.
-  Vector spread_;
-  GapFiller filler_;
+  GapModel model_;
+  QuadraticForm form_;
 };
+
+/// A first guess, with no model: each gap is its column's mean, with its column's variance.
+FilledRows fill_with_means(const Matrix& rows, const Vector& weights);
 
 }  // namespace streampca::detail

@@ -1,15 +1,10 @@
 #include <Eigen/Dense>
 
-#include <streampca/build_info.hpp>
 #include <streampca/errors.hpp>
 
 #include "linalg/backend.hpp"
 
-namespace streampca {
-
-std::string backend() { return "Eigen"; }
-
-namespace detail {
+namespace streampca::detail {
 namespace {
 
 void require_success(bool succeeded) {
@@ -20,65 +15,29 @@ void require_success(bool succeeded) {
 
 }  // namespace
 
-void multiply(MatrixRef out, const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b, double alpha,
-              double beta) {
-  if (beta == 0) {
-    out.setZero();
-  } else if (beta != 1) {
-    out *= beta;
-  }
-  const auto add = [&](auto target, const auto& left) {
-    if (op_b == Op::plain) {
-      target.noalias() += alpha * left * b;
-    } else {
-      target.noalias() += alpha * left * b.transpose();
-    }
-  };
-  if (op_a == Op::transposed) {
-    add(out, a.transpose());
-  } else if (a.rows() == 1) {  // as a vector, it needs no temporary
-    add(out.row(0), a.row(0));
-  } else {
-    add(out, a);
-  }
-}
-
-void add_product(FloatMatrix& out, const Eigen::Ref<const FloatMatrix>& a,
-                 const Eigen::Ref<const FloatMatrix>& b) {
-  out.noalias() += a * b.transpose();
-}
-
-void add_gram(MatrixRef lower, const ConstMatrixRef& a, Op op, double alpha) {
-  if (a.size() == 0) {
-    return;
-  }
-  if (op == Op::plain) {
-    lower.selfadjointView<Eigen::Lower>().rankUpdate(a, alpha);
-  } else {
-    lower.selfadjointView<Eigen::Lower>().rankUpdate(a.transpose(), alpha);
-  }
-}
-
-void add_gram(FloatMatrix& lower, const FloatMatrix& rows) {
-  lower.selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
-}
-
-void multiply_symmetric(double* out, const ConstMatrixRef& lower, const double* x) {
-  Eigen::Map<Eigen::VectorXd>(out, lower.rows()).noalias() =
-      lower.selfadjointView<Eigen::Lower>() * Eigen::Map<const Eigen::VectorXd>(x, lower.rows());
-}
+std::string backend_name() { return "Eigen"; }
 
 bool cholesky(MatrixRef lower) { return Eigen::LLT<MatrixRef>(lower).info() == Eigen::Success; }
 
-void solve_lower(const ConstMatrixRef& lower, MatrixRef rows) {
-  lower.triangularView<Eigen::Lower>().solveInPlace(rows);
+Matrix inverse_of_lower(const Matrix& lower) {
+  return lower.triangularView<Eigen::Lower>().solve(Matrix::Identity(lower.rows(), lower.rows()));
 }
 
-void update_triangle(Matrix& upper, const ConstMatrixRef& rows) {
-  Eigen::MatrixXd stack(upper.rows() + rows.rows(), upper.cols());
-  stack << upper, rows;
-  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(stack);
-  upper = qr.matrixQR().topRows(upper.rows()).triangularView<Eigen::Upper>();
+void update_triangle(Matrix& lower, const ConstMatrixRef& rows) {
+  // A strip of columns at a time, since below its own rows the triangle has nothing in them.
+  constexpr Index strip = 64;
+  Eigen::MatrixXd rest = rows;
+  for (Index first = 0; first < lower.rows(); first += strip) {
+    const Index right = lower.rows() - first;
+    const Index width = std::min(strip, right);
+    auto part = lower.block(first, first, right, width);
+    Eigen::MatrixXd stack(width + rest.rows(), right);
+    stack << Eigen::MatrixXd(part.transpose().triangularView<Eigen::Upper>()), rest.rightCols(right);
+    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(stack.leftCols(width));
+    stack.applyOnTheLeft(qr.householderQ().transpose());
+    part.triangularView<Eigen::Lower>() = stack.topRows(width).transpose();
+    rest.rightCols(right) = stack.bottomRows(rest.rows());
+  }
 }
 
 void householder_orthonormalize(Matrix& rows) {
@@ -87,11 +46,17 @@ void householder_orthonormalize(Matrix& rows) {
   rows = basis.transpose();
 }
 
-Spectrum dense_eigenpairs(const ConstMatrixRef& lower, Index count) {
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(lower);
+Spectrum dense_eigenpairs(const std::function<Matrix()>& make_lower, Index count) {
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(make_lower());
   require_success(solver.info() == Eigen::Success && solver.eigenvalues().allFinite());
   return {solver.eigenvalues().tail(count).reverse().transpose(),
           solver.eigenvectors().rightCols(count).rowwise().reverse().transpose()};
+}
+
+Vector dense_eigenvalues(Matrix lower) {
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(lower, Eigen::EigenvaluesOnly);
+  require_success(solver.info() == Eigen::Success && solver.eigenvalues().allFinite());
+  return solver.eigenvalues().reverse().transpose();
 }
 
 // Never BDCSVD: in Eigen 3.4.0 it returns wrong values on one-hot data and reports success.
@@ -105,5 +70,4 @@ Spectrum dense_svd(const ConstMatrixRef& rows) {
   return {svd.singularValues().transpose(), svd.matrixV().transpose()};
 }
 
-}  // namespace detail
-}  // namespace streampca
+}  // namespace streampca::detail

@@ -1,30 +1,33 @@
 #include "linalg/matrix.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <memory>
 #include <numeric>
+
+#include "base/mix.hpp"
+#include "base/parallel.hpp"
 
 namespace streampca::detail {
 
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] Index size) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t huge_page = std::size_t{1} << 21U;
-  auto bytes = static_cast<std::size_t>(size);
-  if (std::align(huge_page, huge_page, start, bytes) != nullptr) {
-    ::madvise(start, bytes - bytes % huge_page, MADV_HUGEPAGE);  // only a hint: failure is harmless
+void allocate(Matrix& matrix, Index rows, Index cols) {
+  if (matrix.rows() != rows || matrix.cols() != cols) {
+    matrix = Matrix(rows, cols);
+    prefer_huge_pages(matrix.data(), matrix.size() * Index{sizeof(double)});
   }
-#endif
 }
 
-MatrixMap Workspace::matrix(Index rows, Index cols) {
-  if (!holds(rows, cols)) {
-    constexpr Index padding = 8;  // some BLAS kernels read past the end
-    storage_ = Vector(rows * cols + padding);
-    prefer_huge_pages(storage_.data(), storage_.size() * Index{sizeof(double)});
-  }
-  return {storage_.data(), rows, cols};
+void append_rows(Matrix& top, const ConstMatrixRef& bottom) {
+  top.conservativeResize(top.rows() + bottom.rows(), bottom.cols());
+  top.bottomRows(bottom.rows()) = bottom;
+}
+
+Vector column_energy(const ConstMatrixRef& rows) {
+  Vector energy = Vector::Zero(rows.cols());
+  for_each_piece(rows.cols(), 1024, rows.size() * work_per_entry, [&](Index first, Index count) {
+    for (Index i = 0; i < rows.rows(); ++i) {
+      energy.segment(first, count) += rows.row(i).segment(first, count).cwiseAbs2();
+    }
+  });
+  return energy;
 }
 
 Indices largest(const Vector& values, Index count) {
@@ -35,10 +38,13 @@ Indices largest(const Vector& values, Index count) {
   return order;
 }
 
-void allocate(Matrix& matrix, Index rows, Index cols) {
-  if (matrix.rows() != rows || matrix.cols() != cols) {
-    matrix = Matrix(rows, cols);
-    prefer_huge_pages(matrix.data(), matrix.size() * Index{sizeof(double)});
+void fill_random(MatrixRef rows, std::uint64_t seed) {
+  constexpr double step = 1.7320508075688772 / 2147483648.0;  // sqrt(3) / 2^31
+  for (Index i = 0; i < rows.rows(); ++i) {
+    for (double& value : rows.row(i)) {
+      value = static_cast<std::int32_t>(mix(seed)) * step;
+      seed += mix_increment;
+    }
   }
 }
 

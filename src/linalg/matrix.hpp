@@ -6,53 +6,76 @@
 
 #include <streampca/options.hpp>
 
-// Element-wise loops are compiled twice and chosen at load time, so callers need no -march flag.
-// Neither version fuses or reorders arithmetic: both give the same bits.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
-#define STREAMPCA_VECTORIZED __attribute__((target_clones("avx2", "default")))
-#else
-#define STREAMPCA_VECTORIZED
-#endif
+#include "base/buffer.hpp"
+#include "kernels/raw_rows.hpp"
 
 namespace streampca::detail {
 
 /// Samples and directions are rows, so storage is row-major throughout.
-using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+template <class T>
+using MatrixOf = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Matrix = MatrixOf<double>;
+using FloatMatrix = MatrixOf<float>;
 using Vector = Eigen::RowVectorXd;
 using Indices = std::vector<Index>;
 using MatrixMap = Eigen::Map<Matrix>;
 using MatrixRef = Eigen::Ref<Matrix>;
 using ConstMatrixRef = Eigen::Ref<const Matrix>;
+using kernels::RawRows;
 
 /// Selects all rows or columns; Eigen 3.4 and 5 name it differently.
 inline const Eigen::internal::all_t every;
 
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
-/// Large scratch memory that is reused, since page faults would dominate wide rows. A copy starts empty.
-class Workspace {
- public:
-  Workspace() = default;
-  Workspace(const Workspace& /*other*/) {}
-  Workspace(Workspace&&) noexcept = default;
-  Workspace& operator=(const Workspace& /*other*/) { return *this; }  // NOLINT(cert-oop54-cpp)
-  Workspace& operator=(Workspace&&) noexcept = default;
-  ~Workspace() = default;
+/// A Gram matrix holds an eigenvalue of this share of its trace to about 8 digits, and so the matching
+/// singular value to 1e-12 of the largest.
+inline constexpr double gram_resolution = 1e-8;
 
-  /// The contents last until a call needs more room.
-  MatrixMap matrix(Index rows, Index cols);
-  [[nodiscard]] const double* data() const { return storage_.data(); }
-  [[nodiscard]] bool holds(Index rows, Index cols) const { return rows * cols <= storage_.size(); }
+/// Values in descending order, and one unit vector a row.
+struct Spectrum {
+  Vector values;
+  Matrix vectors;
 
- private:
-  Vector storage_;
+  [[nodiscard]] Spectrum head(Index count) const { return {values.head(count), vectors.topRows(count)}; }
 };
 
-/// Asks that `size` bytes, all about to be written, be backed by huge pages: far fewer faults.
-void prefer_huge_pages(void* start, Index size);
+/// A large matrix that is needed only briefly. Its rows are padded, so that they start on a cache line and a
+/// width that is a power of two does not make them all compete for the same one.
+template <class T>
+class Temporary {
+ public:
+  using View = Eigen::Map<MatrixOf<T>, 0, Eigen::OuterStride<>>;
+
+  Temporary() = default;
+  Temporary(Index rows, Index cols) : rows_(rows), cols_(cols), memory_(Buffer::of<T>(rows * step())) {}
+
+  [[nodiscard]] bool empty() const { return memory_.bytes() == 0; }
+  [[nodiscard]] View view() const { return {memory_.as<T>(), rows_, cols_, step()}; }
+
+ private:
+  [[nodiscard]] Index step() const {
+    constexpr Index line = 64 / sizeof(T);
+    return ((cols_ + line - 1) / line | 1) * line;
+  }
+
+  Index rows_ = 0;
+  Index cols_ = 0;
+  Buffer memory_;
+};
+
+template <class Rows>
+RawRows raw(const Rows& rows) {
+  return RawRows::of(rows.data(), rows.rows(), rows.cols(), rows.outerStride());
+}
 
 /// Like `resize`, but asks for huge pages when the matrix is large.
 void allocate(Matrix& matrix, Index rows, Index cols);
+
+void append_rows(Matrix& top, const ConstMatrixRef& bottom);
+
+/// The sum of the squares in each column.
+Vector column_energy(const ConstMatrixRef& rows);
 
 /// The places of the `count` largest entries, largest first.
 Indices largest(const Vector& values, Index count);
@@ -73,5 +96,8 @@ Indices where(const Mask& mask) {
 inline Vector reciprocal_or_zero(const Vector& x) {
   return (x.array() > std::numeric_limits<double>::min()).select(x.array().inverse(), 0.0);
 }
+
+/// Uniform values of mean 0 and variance 1, the same on every platform.
+void fill_random(MatrixRef rows, std::uint64_t seed);
 
 }  // namespace streampca::detail

@@ -1,17 +1,29 @@
 #pragma once
 
-#include "linalg/backend.hpp"
+#include <cstdint>
 
-// The back end's products, returning their result.
+#include "linalg/matrix.hpp"
+
+// Matrix products, on the library's kernels and threads.
 namespace streampca::detail {
 
+enum class Op : std::uint8_t { plain, transposed };
+
+using FloatRef = Eigen::Ref<FloatMatrix>;
+using ConstFloatRef = Eigen::Ref<const FloatMatrix>;
+
+/// out = op(a) op(b)
+void multiply(MatrixRef out, const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b);
+void multiply(FloatRef out, const ConstFloatRef& a, Op op_a, const ConstFloatRef& b, Op op_b);
+
+/// out += alpha a b
+void add_product(MatrixRef out, const ConstMatrixRef& a, const ConstMatrixRef& b, double alpha = 1);
+
+/// The lower triangle of op(a) op(a)^T, below zeros.
+Matrix gram(const ConstMatrixRef& a, Op op = Op::plain);
+
 /// op(a) op(b)
-inline Matrix product(const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b) {
-  Matrix out;
-  allocate(out, op_a == Op::plain ? a.rows() : a.cols(), op_b == Op::plain ? b.cols() : b.rows());
-  multiply(out, a, op_a, b, op_b);
-  return out;
-}
+Matrix product(const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b);
 
 /// a b
 inline Matrix product(const ConstMatrixRef& a, const ConstMatrixRef& b) {
@@ -23,11 +35,9 @@ inline Matrix inner_products(const ConstMatrixRef& a, const ConstMatrixRef& b) {
   return product(a, Op::plain, b, Op::transposed);
 }
 
-/// The lower triangle of rows rows^T.
-inline Matrix row_gram(const ConstMatrixRef& rows) {
-  Matrix lower = Matrix::Zero(rows.rows(), rows.rows());
-  add_gram(lower, rows, Op::plain);
-  return lower;
+/// Takes from the rows their parts along the orthonormal `directions`.
+inline void project_out(MatrixRef rows, const ConstMatrixRef& directions) {
+  add_product(rows, inner_products(rows, directions), directions, -1);
 }
 
 /// The whole matrix, from its lower triangle.
@@ -37,19 +47,5 @@ inline Matrix symmetric(const Matrix& lower) { return lower.selfadjointView<Eige
 inline Matrix congruent(const ConstMatrixRef& t, const ConstMatrixRef& square) {
   return inner_products(product(t, square), t);
 }
-
-inline Matrix inverse_of_lower(const Matrix& lower) {
-  Matrix inverse = Matrix::Identity(lower.rows(), lower.rows());
-  solve_lower(lower, inverse);
-  return inverse;
-}
-
-inline void append_rows(Matrix& top, const ConstMatrixRef& bottom) {
-  top.conservativeResize(top.rows() + bottom.rows(), bottom.cols());
-  top.bottomRows(bottom.rows()) = bottom;
-}
-
-/// a b^T to about six digits and at twice the speed. `a_size` and `b_size` bound the entries' magnitudes.
-Matrix rough_inner_products(const ConstMatrixRef& a, double a_size, const ConstMatrixRef& b, double b_size);
 
 }  // namespace streampca::detail

@@ -8,6 +8,7 @@ namespace streampca {
 
 using detail::Access;
 using detail::ModelData;
+using detail::ModelState;
 using detail::require;
 
 Model Access::wrap(ModelData data) {
@@ -19,14 +20,6 @@ Model Access::wrap(ModelData data) {
 const ModelData& Access::data(const Model& model) {
   require(model.data_ != nullptr, "this Model is empty; get one from IncrementalPCA::model or load_model");
   return *model.data_;
-}
-
-void Access::transfer(Archive& archive, Model& model) {
-  ModelData copy = archive.loading() ? ModelData{} : data(model);
-  copy.transfer(archive);
-  if (archive.loading()) {
-    model = wrap(std::move(copy));
-  }
 }
 
 Index Model::n_components() const { return Access::data(*this).n_components(); }
@@ -57,15 +50,15 @@ std::span<const double> Model::array(Array which) const {
 }
 
 Model Model::truncated(Index n_components) const {
-  ModelData data = Access::data(*this);
+  ModelState data = Access::data(*this);
   require(n_components >= 1 && n_components <= data.n_components(), "truncated: ", n_components,
           " components were asked for; the model has from 1 to ", data.n_components());
   data.keep_first(n_components);
-  return Access::wrap(std::move(data));
+  return Access::wrap(ModelData(std::move(data)));
 }
 
 Model Model::aligned_to(const Model& previous) const {
-  ModelData data = Access::data(*this);
+  ModelState data = Access::data(*this);
   const ModelData& earlier = Access::data(previous);
   require(data.n_features() == earlier.n_features(),
           "aligned_to: the models differ in n_features: ", data.n_features(), " and ", earlier.n_features());
@@ -74,17 +67,16 @@ Model Model::aligned_to(const Model& previous) const {
       data.components.row(i) *= -1;
     }
   }
-  data.derive();
-  return Access::wrap(std::move(data));
+  return Access::wrap(ModelData(std::move(data)));
 }
 
 Model Model::with_whitening(bool whiten) const {
   if (options().whiten == whiten) {
     return *this;
   }
-  ModelData data = Access::data(*this);
+  ModelState data = Access::data(*this);
   data.options.whiten = whiten;
-  return Access::wrap(std::move(data));
+  return Access::wrap(ModelData(std::move(data)));
 }
 
 }  // namespace streampca

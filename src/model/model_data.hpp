@@ -2,11 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
-#include <optional>
+#include <tuple>
 
-#include "format/archive.hpp"
-#include "gaps/gap_filler.hpp"
+#include "base/lazy.hpp"
+#include "gaps/conditional.hpp"
 #include "summary/readout.hpp"
 
 namespace streampca::detail {
@@ -18,43 +17,54 @@ class LazyProfile {
  public:
   explicit LazyProfile(std::function<Profile()> compute) : compute_(std::move(compute)) {}
 
-  const Profile& profile() const { return get().profile; }
-  /// Its variances are shares of the total.
-  const GapFiller& gap_filler() const { return get().filler; }
+  [[nodiscard]] const Profile& get() const;
+  /// The Gaussian that fills gaps. Its variances are shares of the total.
+  [[nodiscard]] const QuadraticForm& gap_form(Index n_seen) const;
 
  private:
-  struct Value {
-    Profile profile;
-    GapFiller filler;
-  };
-  const Value& get() const;
-
-  mutable std::mutex mutex_;
   mutable std::function<Profile()> compute_;
-  mutable std::optional<Value> value_;
+  Lazy<Profile> profile_;
+  Lazy<QuadraticForm> form_;
 };
 
-struct ModelData {
+/// What a model is made of. Sums of squares are in scaled units unless they say otherwise.
+struct ModelState {
   Options options;
   std::int64_t count = 0;
   double effective_count = 0;
   /// Turns a sum of squares into a variance.
   double variance_factor = 0;
-  /// The trace of the scaled scatter matrix.
+  /// The trace of the scatter matrix, and what the components leave of it, also in the input's units.
   double total = 0;
+  double unexplained = 0;
+  double unexplained_in_input = 0;
   bool exact = true;
   double missed_variance = 0;
   Vector mean;
   Vector variance;
   Vector scale;
-  /// Features that were missing from every row. They count as gaps whatever a later row holds.
+  /// Features that were missing from every row. They are left out, whatever a later row holds.
   Indices unseen;
   Matrix components;
   Vector singular_values;
   Vector component_errors;
-  std::shared_ptr<const LazyProfile> lazy;
+  /// Components with no more variance than rounding the rows to floats has given them.
+  Indices mere_rounding;
+  std::shared_ptr<const LazyProfile> profile;
 
-  // Derived from the fields above by `derive`.
+  [[nodiscard]] Index n_components() const { return components.rows(); }
+  [[nodiscard]] Index n_features() const { return components.cols(); }
+  [[nodiscard]] Index n_seen() const { return n_features() - std::ssize(unseen); }
+  /// A component's sum of squares in the input's units.
+  [[nodiscard]] double energy_in_input(Index component) const;
+
+  void keep_first(Index count_kept);
+};
+
+/// A state with all that follows from it.
+struct ModelData : ModelState {
+  explicit ModelData(ModelState state);
+
   Vector explained_variance;
   Vector explained_variance_ratio;
   Vector training_errors;
@@ -62,20 +72,27 @@ struct ModelData {
   double noise_variance = 0;
   /// A variance up to this is rounding error.
   double negligible_variance = 0;
+  /// Along each component; 0 where there is only rounding error.
+  Vector deviations;
   /// What is taken from a row, and what it is then multiplied by.
   Vector centre;
   Vector inverse_scale;
-  /// centre V^T
-  Vector centre_scores;
+  Vector zeros;
 
-  [[nodiscard]] Index n_components() const { return components.rows(); }
-  [[nodiscard]] Index n_features() const { return components.cols(); }
+  [[nodiscard]] const QuadraticForm& gap_form() const { return profile->gap_form(n_seen()); }
 
-  void derive();
-  void keep_first(Index n_components);
-  void transfer(Archive& archive);
+  /// V^T, as products with many rows want it.
+  template <class T>
+  [[nodiscard]] const MatrixOf<T>& columns() const {
+    return std::get<Lazy<MatrixOf<T>>>(*columns_).get(
+        [&] { return MatrixOf<T>(components.transpose().cast<T>()); });
+  }
+
+ private:
+  using Columns = std::tuple<Lazy<Matrix>, Lazy<FloatMatrix>>;
+  std::unique_ptr<Columns> columns_ = std::make_unique<Columns>();
 };
 
-ModelData make_model(Summary summary);
+ModelData make_model(const Summary& summary);
 
 }  // namespace streampca::detail

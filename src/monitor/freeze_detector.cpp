@@ -4,8 +4,10 @@
 
 namespace streampca::detail {
 
-FreezeDetector::FreezeDetector(Index n_features)
-    : last_(Vector::Zero(n_features)), run_(last_), readings_(last_), changes_(last_) {}
+FreezeDetector FreezeDetector::for_sensors(Index count) {
+  const Vector zeros = Vector::Zero(count);
+  return {zeros, zeros, zeros, zeros};
+}
 
 void FreezeDetector::observe(const Vector& row, bool warming_up) {
   constexpr double readings_to_judge = 50;  // for a sensor that only came alive after the warm-up
@@ -13,12 +15,12 @@ void FreezeDetector::observe(const Vector& row, bool warming_up) {
     if (std::isnan(row(j))) {
       continue;
     }
-    const bool changed = row(j) != last_(j);
-    run_(j) = changed ? 1 : run_(j) + 1;
-    last_(j) = row(j);
-    if (warming_up || readings_(j) < readings_to_judge) {
-      readings_(j) += 1;
-      changes_(j) += changed ? 1 : 0;
+    const bool changed = row(j) != last(j);
+    run(j) = changed ? 1 : run(j) + 1;
+    last(j) = row(j);
+    if (warming_up || readings(j) < readings_to_judge) {
+      readings(j) += 1;
+      changes(j) += changed ? 1 : 0;
     }
   }
 }
@@ -28,7 +30,7 @@ bool FreezeDetector::mask(Vector& row) const {
   constexpr double frozen_after = 20;
   bool any = false;
   for (Index j = 0; j < row.size(); ++j) {
-    if (run_(j) >= frozen_after && varies(j)) {
+    if (run(j) >= frozen_after && varies(j)) {
       row(j) = std::nan("");
       any = true;
     }
@@ -38,23 +40,22 @@ bool FreezeDetector::mask(Vector& row) const {
 
 std::optional<Index> FreezeDetector::stuck_for(Index rows) const {
   std::optional<Index> longest;
-  for (Index j = 0; j < run_.size(); ++j) {
-    if (run_(j) >= static_cast<double>(rows) && varies(j) && (!longest || run_(j) > run_(*longest))) {
+  for (Index j = 0; j < run.size(); ++j) {
+    if (run(j) >= static_cast<double>(rows) && varies(j) && (!longest || run(j) > run(*longest))) {
       longest = j;
     }
   }
   return longest;
 }
 
-void FreezeDetector::forget_readings() {
-  last_ = (run_.array() > 1).select(last_, 0.0);
-  run_ = (run_.array() > 1).select(run_, 0.0);
-}
-
-void FreezeDetector::transfer(Archive& archive, Index n_features) {
-  for (Vector* field : {&last_, &run_, &readings_, &changes_}) {
-    archive.field(*field, n_features);
+FreezeDetector FreezeDetector::without_readings() const {
+  Vector masked = Vector::Zero(n_sensors());
+  mask(masked);
+  if ((run.array() > 1).all()) {  // a whole row that repeats
+    masked.setZero();
   }
+  const auto stays = masked.array().isNaN();
+  return {stays.select(last, 0.0), stays.select(run, 0.0), readings, changes};
 }
 
 }  // namespace streampca::detail

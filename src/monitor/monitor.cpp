@@ -5,13 +5,12 @@
 
 #include "base/message.hpp"
 #include "model/tiles.hpp"
+#include "monitor/rules.hpp"
 #include "monitor/statistics.hpp"
-#include "monitor/validate.hpp"
 
 namespace streampca {
 namespace {
 
-using detail::MatrixMap;
 using detail::require;
 
 /// A row's own limit, moved in the proportion in which the limit for complete rows was moved.
@@ -19,7 +18,7 @@ double adjusted(double own, double theoretical, double chosen) {
   if (own == theoretical) {
     return chosen;
   }
-  return std::isinf(own) || theoretical == 0 ? own : own * (chosen / theoretical);
+  return std::isinf(own) || own == 0 || theoretical == 0 ? own : own * (chosen / theoretical);
 }
 
 /// The smallest value that at least the share `p` of the values do not exceed.
@@ -33,8 +32,8 @@ double quantile(std::vector<double> values, double p) {
 }  // namespace
 
 void detail::validate(const MonitorOptions& options) {
-  require(options.confidence > 0 && options.confidence < 1, "confidence is ", options.confidence,
-          "; it must be between 0 and 1");
+  require(options.confidence >= 1e-6 && options.confidence < 1, "confidence is ", options.confidence,
+          "; it must be at least 1e-6 and below 1");
   require(options.consecutive >= 1, "consecutive is ", options.consecutive, "; it must be at least 1");
   require(options.t2_limit.value_or(1) > 0 && options.spe_limit.value_or(1) > 0,
           "t2_limit and spe_limit must be positive");
@@ -54,10 +53,11 @@ void Monitor::measure(const MatrixView& x, std::span<Check> results) const {
   const detail::Input input = model_input("check", x, statistics_->data());
   require(input.rows() == std::ssize(results), "check: there are ", input.rows(), " rows, but room for ",
           results.size(), " results");
-  for_each_tile(
-      input, statistics_->data(), [&](Index first, MatrixMap rows, MatrixMap scores, bool has_gaps) {
-        statistics_->measure(rows, scores, has_gaps, results.subspan(static_cast<std::size_t>(first)));
-      });
+  for_each_tile(input, statistics_->data(), [&](const detail::Tile& tile) {
+    const bool has_gaps = read_scaled(input, statistics_->data(), tile);
+    statistics_->measure(tile.rows(), tile.scores(), has_gaps,
+                         results.subspan(static_cast<std::size_t>(tile.first())));
+  });
   for (Check& result : results) {
     result.t2_limit = adjusted(result.t2_limit, statistics_->t2_limit(), t2_limit_);
     result.spe_limit = adjusted(result.spe_limit, statistics_->spe_limit(), spe_limit_);
@@ -67,8 +67,7 @@ void Monitor::measure(const MatrixView& x, std::span<Check> results) const {
 void Monitor::check_into(const MatrixView& x, std::span<Check> results) {
   measure(x, results);
   for (Check& result : results) {
-    rows_over_limit_ = result.over_limit() ? rows_over_limit_ + 1 : 0;
-    result.alarm = rows_over_limit_ >= options_.consecutive;
+    detail::count_toward_alarm(result, rows_over_limit_, options_);
   }
 }
 
@@ -76,9 +75,9 @@ Contributions Monitor::contributions(const MatrixView& row) const {
   const detail::ModelData& model = statistics_->data();
   const detail::Input input = model_input("contributions", row, model);
   require(input.rows() == 1, "contributions: there are ", input.rows(), " rows; give one at a time");
-  detail::Matrix scaled(1, model.n_features());
-  read_scaled(input, 0, model, MatrixMap(scaled.data(), 1, scaled.cols()));
-  return statistics_->contributions(scaled, t2_limit_, spe_limit_);
+  const detail::Tile tile(0, 1, model);
+  read_scaled(input, model, tile);
+  return statistics_->contributions(tile.rows(), t2_limit_, spe_limit_);
 }
 
 void Monitor::calibrate(const MatrixView& x) {

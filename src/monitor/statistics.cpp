@@ -4,7 +4,9 @@
 
 #include "base/access.hpp"
 #include "base/message.hpp"
+#include "linalg/backend.hpp"
 #include "linalg/products.hpp"
+#include "model/tiles.hpp"
 
 namespace streampca::detail {
 namespace {
@@ -13,15 +15,8 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 std::vector<double> to_std(const Vector& values) { return {values.begin(), values.end()}; }
 
-/// The inverse of a positive semidefinite matrix whose entries are at most about 1, with a ridge.
-Matrix ridge_inverse(Matrix matrix) {
-  matrix.diagonal().array() += 1e-11;
-  Matrix inverse = Matrix::Identity(matrix.rows(), matrix.rows());
-  if (cholesky(matrix)) {
-    solve_lower(matrix, inverse);
-  }
-  return product(inverse, Op::transposed, inverse, Op::plain);
-}
+/// Every weight of a form is at least this share of the largest, so that it has a minimum over any gaps.
+constexpr double ridge = 1e-11;
 
 double trace_of_product(const Matrix& a, const Matrix& b) { return a.cwiseProduct(b.transpose()).sum(); }
 
@@ -38,8 +33,8 @@ Statistics::Statistics(Model model, const MonitorOptions& options)
           " effective rows; control limits need more rows than its ", rank_, " components");
   t2_limit_ = t2_control_limit(options.confidence, k, data_.effective_count);
   spe_limit_ = infinity;
-  if (rank_ < data_.n_features()) {
-    const Profile& profile = data_.lazy->profile();
+  if (rank_ < data_.n_seen()) {
+    const Profile& profile = data_.profile->get();
     const auto spare = profile.shares.values.tail(profile.shares.values.size() - rank_).array();
     theta_ = {profile.tail[0] + spare.sum(), profile.tail[1] + spare.square().sum(),
               profile.tail[2] + spare.cube().sum()};
@@ -60,24 +55,24 @@ double Statistics::spe_limit_for(const PowerSums& theta, SpeMethod method) const
 void Statistics::measure(MatrixMap rows, MatrixMap scores, bool has_gaps, std::span<Check> results) const {
   if (has_gaps) {
     for (Index i = 0; i < rows.rows(); ++i) {
-      results[static_cast<std::size_t>(i)] = split(rows.row(i), find_gaps(rows.row(i))).check;
+      results[static_cast<std::size_t>(i)] = split_row(rows.row(i), find_gaps(rows.row(i))).check;
     }
     return;
   }
   auto used = scores.leftCols(rank_);
-  multiply(used, rows, Op::plain, basis(), Op::transposed);
-  multiply(rows, used, Op::plain, basis(), Op::plain, -1, 1);
+  split(data_, rows, used);
   for (Index i = 0; i < rows.rows(); ++i) {
     results[static_cast<std::size_t>(i)] = {used.row(i).cwiseAbs2().dot(inverse_variances_),
-                                            rank_ < rows.cols() ? rows.row(i).squaredNorm() : 0, t2_limit_,
+                                            rank_ < data_.n_seen() ? rows.row(i).squaredNorm() : 0, t2_limit_,
                                             spe_limit_};
   }
 }
 
 Vector Statistics::whitened_scores(Matrix row, const Indices& gaps, Index& degrees) const {
   degrees = rank_;
+  std::optional<Conditional> given;
   if (!gaps.empty()) {
-    data_.lazy->gap_filler().fill(row, gaps);
+    given.emplace(data_.gap_form(), gaps).fill(row);
   }
   const Vector inverse_deviations = inverse_variances_.cwiseSqrt();
   Vector scores = inner_products(row, basis()).cwiseProduct(inverse_deviations);
@@ -87,27 +82,25 @@ Vector Statistics::whitened_scores(Matrix row, const Indices& gaps, Index& degre
   // Scores estimated from some sensors vary less than true ones: Cov = Lambda - P Q P^T, with Q the
   // gaps' conditional covariance. What the observed sensors say nothing about is left out.
   const Matrix at_gaps = inverse_deviations.asDiagonal() * basis()(every, gaps);
-  const Matrix unknown = inner_products(product(at_gaps, data_.lazy->gap_filler().covariance(gaps)), at_gaps);
+  const Matrix unknown = inner_products(product(at_gaps, given->covariance()), at_gaps);
   const Spectrum covariance =
       dense_eigenpairs(Matrix::Identity(rank_, rank_) - data_.total_variance * unknown, rank_);
-  degrees = std::min((covariance.values.array() > 1e-6).count(), row.cols() - std::ssize(gaps));
+  degrees = std::min((covariance.values.array() > 1e-6).count(), data_.n_seen() - std::ssize(gaps));
   const auto known = covariance.vectors.topRows(degrees);
   return product(inner_products(scores, known).cwiseQuotient(covariance.values.head(degrees).cwiseSqrt()),
                  known);
 }
 
-Matrix Statistics::inverse_residual_projector(const Indices& gaps) const {
-  Matrix projector = Matrix::Identity(std::ssize(gaps), std::ssize(gaps));
-  add_gram(projector, Matrix(basis()(every, gaps)), Op::transposed, -1);
-  return ridge_inverse(std::move(projector));
+const QuadraticForm& Statistics::residual_form() const {
+  return residual_form_.get([&] { return QuadraticForm(basis(), Vector::Constant(rank_, ridge), 1); });
 }
 
 PowerSums Statistics::power_sums_without(const Indices& gaps, const Matrix& inverse_projector) const {
   // With R the residual covariance and X_p = (projector on the gaps)^-1 (R^p on the gaps), the observed
   // residual has the eigenvalues of R less a low-rank part, and the traces of its powers expand as below.
   // R is taken as the spare directions and a flat tail.
-  const Profile& profile = data_.lazy->profile();
-  const Index outside = data_.n_features() - profile.shares.values.size();
+  const Profile& profile = data_.profile->get();
+  const Index outside = data_.n_seen() - profile.shares.values.size();
   const double flat = outside > 0 ? profile.tail[0] / static_cast<double>(outside) : 0;
   const Matrix at_gaps = profile.shares.vectors(every, gaps);
   const auto x = [&](int power) {
@@ -122,7 +115,7 @@ PowerSums Statistics::power_sums_without(const Indices& gaps, const Matrix& inve
   const Matrix x1 = x(1);
   const Matrix x2 = x(2);
   // What the real tail has beyond a flat one shrinks with the observed share of the sensors.
-  const double seen = 1 - static_cast<double>(gaps.size()) / static_cast<double>(data_.n_features());
+  const double seen = 1 - static_cast<double>(gaps.size()) / static_cast<double>(data_.n_seen());
   return {theta_[0] - x1.trace(),
           theta_[1] - 2 * x2.trace() + trace_of_product(x1, x1) -
               (1 - seen * seen) * (profile.tail[1] - profile.tail[0] * flat),
@@ -131,7 +124,7 @@ PowerSums Statistics::power_sums_without(const Indices& gaps, const Matrix& inve
               (1 - seen * seen * seen) * (profile.tail[2] - profile.tail[0] * flat * flat)};
 }
 
-Statistics::Split Statistics::split(const ConstMatrixRef& row, const Indices& gaps) const {
+Statistics::Split Statistics::split_row(const ConstMatrixRef& row, const Indices& gaps) const {
   Index degrees = 0;
   Split result{whitened_scores(row, gaps, degrees), Vector::Zero(row.cols()), {0, 0, t2_limit_, infinity}};
   result.check.t2 = result.whitened.squaredNorm();
@@ -139,7 +132,7 @@ Statistics::Split Statistics::split(const ConstMatrixRef& row, const Indices& ga
     result.check.t2_limit =
         t2_control_limit(options_.confidence, static_cast<double>(degrees), data_.effective_count);
   }
-  if (row.cols() - std::ssize(gaps) <= rank_) {
+  if (data_.n_seen() - std::ssize(gaps) <= rank_) {
     return result;
   }
   // The least-squares residual on the observed sensors: the gaps take whatever values make it smallest.
@@ -150,7 +143,7 @@ Statistics::Split Statistics::split(const ConstMatrixRef& row, const Indices& ga
   filled(0, gaps).setZero();
   result.check.spe_limit = spe_limit_;
   if (!gaps.empty()) {
-    const Matrix inverse = inverse_residual_projector(gaps);
+    const Matrix inverse = Conditional(residual_form(), gaps).covariance();
     for (int refinement = 0; refinement < 2; ++refinement) {  // the second takes out the ridge's bias
       filled(0, gaps) -= product(Matrix(residual_of(filled)(0, gaps)), inverse);
     }
@@ -165,7 +158,7 @@ Statistics::Split Statistics::split(const ConstMatrixRef& row, const Indices& ga
 
 Contributions Statistics::contributions(const ConstMatrixRef& row, double t2_limit, double spe_limit) const {
   const Indices gaps = find_gaps(row);
-  const Split parts = split(row, gaps);
+  const Split parts = split_row(row, gaps);
   Vector t2 = product(parts.whitened, basis()).cwiseAbs2();
   t2(gaps).setZero();
   t2 *= t2.sum() > 0 ? parts.check.t2 / t2.sum() : 0;
@@ -182,9 +175,9 @@ Contributions Statistics::contributions(const ConstMatrixRef& row, double t2_lim
   Vector stiffness = weighted.cwiseProduct(basis()).colwise().sum().array() + residual_weight / unit;
   if (!gaps.empty()) {  // the gaps are free to move too: a Schur complement of Phi
     Matrix coupling = product(Matrix(basis()(every, gaps)), Op::transposed, weighted, Op::plain);
-    Matrix on_gaps = coupling(every, gaps);
-    on_gaps.diagonal().array() += residual_weight / unit;
-    const Matrix response = product(ridge_inverse(std::move(on_gaps)), coupling);
+    const QuadraticForm form(basis(), (t2_weights / unit).cwiseMax(ridge),
+                             std::max(residual_weight / unit, ridge));
+    const Matrix response = product(Conditional(form, gaps).covariance(), coupling);
     pull -= product(Vector(pull(gaps)), response);
     stiffness -= coupling.cwiseProduct(response).colwise().sum();
   }

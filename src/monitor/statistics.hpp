@@ -33,10 +33,10 @@ class Statistics {
   };
 
   [[nodiscard]] auto basis() const { return data_.components.topRows(rank_); }
-  [[nodiscard]] Split split(const ConstMatrixRef& row, const Indices& gaps) const;
+  [[nodiscard]] Split split_row(const ConstMatrixRef& row, const Indices& gaps) const;
   [[nodiscard]] Vector whitened_scores(Matrix row, const Indices& gaps, Index& degrees) const;
-  /// (I - P^T P) on the gaps, inverted where that is possible.
-  [[nodiscard]] Matrix inverse_residual_projector(const Indices& gaps) const;
+  /// The form I - P^T P, whose minimum over the gaps is the SPE of the observed sensors.
+  [[nodiscard]] const QuadraticForm& residual_form() const;
   [[nodiscard]] PowerSums power_sums_without(const Indices& gaps, const Matrix& inverse_projector) const;
   [[nodiscard]] double spe_limit_for(const PowerSums& theta, SpeMethod method) const;
 
@@ -50,6 +50,7 @@ class Statistics {
   PowerSums theta_{};
   double t2_limit_;
   double spe_limit_;
+  Lazy<QuadraticForm> residual_form_;
 };
 
 }  // namespace streampca::detail

@@ -52,7 +52,9 @@ struct Fit {
 
   [[nodiscard]] IncrementalPCA copy_of_learner(const Options& options) const {
     require_learning(options);
-    return without_gil([&] { return learner ? *learner : IncrementalPCA(options); });
+    IncrementalPCA copy = without_gil([&] { return learner ? *learner : IncrementalPCA(options); });
+    copy.set_whitening(options.whiten);
+    return copy;
   }
 };
 
@@ -127,14 +129,10 @@ void save_file(Estimator& self, const py::handle& keywords, const std::filesyste
   self.read([&](Fit& fit) {
     if (fit.frozen()) {
       save_named(fit.snapshot(options.whiten), path, notes, fit.names);
-    } else if (fit.learner) {
-      fit.require_learning(options);
-      if (fit.learner->options().whiten != options.whiten) {
-        throw InvalidInput("save: whiten has changed since the first rows; set it back, or use save_model");
-      }
+    } else if (fit.learner && fit.learner->options() == options) {
       save_named(*fit.learner, path, notes, fit.names);
     } else {
-      save_named(IncrementalPCA(options), path, notes, fit.names);
+      save_named(fit.copy_of_learner(options), path, notes, fit.names);
     }
   });
 }

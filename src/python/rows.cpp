@@ -38,6 +38,8 @@ Rows::Rows(py::object source, py::object progress)
     }
   } else {
     std::tie(view_.rows, view_.cols) = source_.attr("shape").cast<std::pair<Index, Index>>();
+    const auto type = source_.attr("dtype").cast<py::dtype>();
+    view_.type = type.kind() == 'f' && type.itemsize() <= 4 ? ElementType::f32 : ElementType::f64;
     view_.data = this;
     view_.produce = fetch;
   }

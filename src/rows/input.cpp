@@ -1,109 +1,107 @@
 #include "rows/input.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <array>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 
 #include "base/message.hpp"
+#include "base/parallel.hpp"
+#include "kernels/sweep.hpp"
 
 namespace streampca::detail {
 namespace {
 
-/// The caller's memory may be unaligned.
-template <class T>
-[[gnu::always_inline]] inline double load(const std::byte* address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return static_cast<double>(value);
+using kernels::Values;
+
+Index size_of(ElementType type) {
+  constexpr std::array<Index, 10> sizes{8, 4, 1, 2, 4, 8, 1, 2, 4, 8};  // in the order of ElementType
+  return sizes.at(static_cast<std::size_t>(type));
 }
 
-/// Has its top bit set if `value` is NaN or too large: as integers, doubles sort by magnitude with NaN last.
-[[gnu::always_inline]] inline std::uint64_t excess(double value) {
-  constexpr std::uint64_t magnitude_bits = ~std::uint64_t{0} >> 1U;
-  return std::bit_cast<std::uint64_t>(max_magnitude) - (std::bit_cast<std::uint64_t>(value) & magnitude_bits);
+const std::byte* address(const MatrixView& view, Index row, Index col) {
+  return static_cast<const std::byte*>(view.data) + row * view.row_stride + col * view.col_stride;
 }
 
-STREAMPCA_VECTORIZED bool all_ordinary(const double* values, Index count) {
-  std::uint64_t flags = 0;
-  for (Index j = 0; j < count; ++j) {
-    flags |= excess(values[j]);
-  }
-  return (flags >> 63U) == 0;
-}
-
-template <class T>
-[[gnu::always_inline]] inline bool copy_rows_of(const MatrixView& view, const std::byte* from, Index count,
-                                                const double* __restrict offset, double* __restrict out) {
-  constexpr Index size = sizeof(T);
-  std::uint64_t flags = 0;
-  const bool one_run = offset == nullptr && view.row_stride == view.cols * size;
-  const Index length = one_run ? count * view.cols : view.cols;
-  for (Index i = 0; i < (one_run ? 1 : count); ++i, from += view.row_stride, out += length) {
-    for (Index j = 0; j < length; ++j) {
-      const double value = load<T>(from + j * size);
-      flags |= excess(value);
-      out[j] = offset == nullptr ? value : value - offset[j];
-    }
-  }
-  return (flags >> 63U) == 0;
-}
-
-/// The common case in one pass: row-major doubles or floats. False if a value needs a closer look.
-STREAMPCA_VECTORIZED bool copy_ordinary_rows(const MatrixView& view, Index first, Index count,
-                                             const double* offset, double* out) {
-  const std::byte* from = static_cast<const std::byte*>(view.data) + first * view.row_stride;
-  if (view.type == ElementType::f64 && view.col_stride == sizeof(double)) {
-    return copy_rows_of<double>(view, from, count, offset, out);
-  }
-  return view.type == ElementType::f32 && view.col_stride == sizeof(float) &&
-         copy_rows_of<float>(view, from, count, offset, out);
-}
-
-template <class T>
-void convert(const MatrixView& view, Index first, Index count, double* __restrict out) {
-  constexpr Index size = sizeof(T);
-  const std::byte* from = static_cast<const std::byte*>(view.data) + first * view.row_stride;
-  if (view.col_stride == size) {
-    for (Index i = 0; i < count; ++i) {
-      for (Index j = 0; j < view.cols; ++j) {
-        out[i * view.cols + j] = load<T>(from + i * view.row_stride + j * size);
-      }
-    }
-    return;
-  }
-  constexpr Index strip = 8;  // columns read together: one cache line of each output row
-  for (Index left = 0; left < view.cols; left += strip) {
-    const Index right = std::min(left + strip, view.cols);
-    for (Index i = 0; i < count; ++i) {
+/// Copies a patch of any layout to row-major order. A square of cache lines is read and written at a time.
+template <std::size_t Size>
+void gather(const MatrixView& view, const std::byte* from, Index rows, Index cols, std::byte* to) {
+  constexpr Index side = 16;
+  const Index row_stride = view.row_stride;
+  const Index col_stride = view.col_stride;
+  for (Index left = 0; left < cols; left += side) {
+    const Index right = std::min(left + side, cols);
+    for (Index i = 0; i < rows; ++i) {
       for (Index j = left; j < right; ++j) {
-        out[i * view.cols + j] = load<T>(from + i * view.row_stride + j * view.col_stride);
+        std::memcpy(to + (i * cols + j) * Index{Size}, from + i * row_stride + j * col_stride, Size);
       }
     }
   }
+}
+
+template <class T>
+Values convert_scattered(const MatrixView& view, Index first, Index count, T* out) {
+  constexpr Index side = 64;
+  const Index size = size_of(view.type);
+  const auto copy = size == 8 ? gather<8> : (size == 4 ? gather<4> : (size == 2 ? gather<2> : gather<1>));
+  std::array<std::byte, side * side * sizeof(double)>
+      patch;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  Values worst = Values::ordinary;
+  for (Index left = 0; left < view.cols; left += side) {
+    const Index cols = std::min(side, view.cols - left);
+    for (Index top = 0; top < count; top += side) {
+      const Index rows = std::min(side, count - top);
+      copy(view, address(view, first + top, left), rows, cols, patch.data());
+      const Index runs = cols == view.cols ? 1 : rows;
+      for (Index i = 0; i < runs; ++i) {
+        worst = std::max(worst, kernels::convert(patch.data() + i * cols * size, view.type,
+                                                 rows * cols / runs, out + (top + i) * view.cols + left));
+      }
+    }
+  }
+  return worst;
+}
+
+template <class T>
+Values convert_piece(const MatrixView& view, Index first, Index count, T* out) {
+  const Index size = size_of(view.type);
+  if (view.col_stride != size && view.cols > 1) {
+    return convert_scattered(view, first, count, out);
+  }
+  const Index runs = view.row_stride == view.cols * size ? 1 : count;
+  Values worst = Values::ordinary;
+  for (Index i = 0; i < runs; ++i) {
+    worst = std::max(worst, kernels::convert(address(view, first + i, 0), view.type, count * view.cols / runs,
+                                             out + i * view.cols));
+  }
+  return worst;
+}
+
+/// Converts rows that lie in memory. False if one of them is not ordinary.
+template <class T>
+bool convert(const MatrixView& view, Index first, Index count, T* out) {
+  std::atomic<bool> ordinary = true;
+  for_each_piece(count, 128, count * view.cols * work_per_entry, [&](Index top, Index rows) {
+    if (convert_piece(view, first + top, rows, out + top * view.cols) != Values::ordinary) {
+      ordinary = false;
+    }
+  });
+  return ordinary;
+}
+
+void transpose(MatrixView& view) {
+  std::swap(view.rows, view.cols);
+  std::swap(view.row_stride, view.col_stride);
 }
 
 }  // namespace
 
-void convert_rows(const MatrixView& view, Index first, Index count, double* out) {
-  if (view.produce != nullptr) {
-    view.produce(view.data, first, count, out);
-    return;
-  }
-  // In the order of ElementType.
-  constexpr std::array converters{convert<double>,       convert<float>,         convert<std::int8_t>,
-                                  convert<std::int16_t>, convert<std::int32_t>,  convert<std::int64_t>,
-                                  convert<std::uint8_t>, convert<std::uint16_t>, convert<std::uint32_t>,
-                                  convert<std::uint64_t>};
-  converters.at(static_cast<std::size_t>(view.type))(view, first, count, out);
-}
-
 Input::Input(const char* caller, const MatrixView& view, Index width, bool accepts_gaps)
     : caller_(caller), view_(view), accepts_gaps_(accepts_gaps) {
   if (view.is_vector && view.rows == width) {
-    std::swap(view_.rows, view_.cols);
-    std::swap(view_.row_stride, view_.col_stride);
-    produced_rows_per_row_ = view.produce != nullptr ? width : 1;
+    transpose(view_);
+    produced_rows_per_row_ = width;
   }
   require(view_.rows >= 0, caller, ": the row count is negative");
   const bool no_shape = view_.rows == 0 && view_.cols == 0;
@@ -111,51 +109,92 @@ Input::Input(const char* caller, const MatrixView& view, Index width, bool accep
           " columns, but the model expects ", width, "; every row must have the same features");
 }
 
-bool Input::read(Index first, Index count, double* out, const double* offset) const {
+bool Input::fits_floats() const {
+  return lies_in_memory() && (view_.type == ElementType::f32 || size_of(view_.type) <= 2);
+}
+
+void Input::announce(Index first) const {
   if (view_.before_read != nullptr) {
     view_.before_read(view_.observer, first);
   }
-  if (view_.produce == nullptr && copy_ordinary_rows(view_, first, count, offset, out)) {
+}
+
+template <class T>
+bool Input::read(Index first, Index count, T* out) const {
+  if (lies_in_memory() && convert(view_, first, count, out)) {
     return false;
   }
-  convert_rows(view_, first, count * produced_rows_per_row_, out);
-  const bool has_gaps = !all_ordinary(out, count * view_.cols) && check(first, count, out);
-  if (offset != nullptr) {
-    MatrixMap(out, count, view_.cols).rowwise() -= Eigen::Map<const Vector>(offset, view_.cols);
-  }
-  return has_gaps;
-}
-
-std::optional<ConstMatrixRef> Input::in_place(Index first, Index count) const {
-  constexpr Index size = sizeof(double);
-  const bool aligned =
-      reinterpret_cast<std::uintptr_t>(view_.data) % size == 0 && view_.row_stride % size == 0;
-  if (view_.produce != nullptr || view_.type != ElementType::f64 || view_.col_stride != size || !aligned ||
-      view_.row_stride < view_.cols * size || view_.row_stride > std::numeric_limits<int>::max()) {
-    return std::nullopt;
-  }
-  if (view_.before_read != nullptr) {
-    view_.before_read(view_.observer, first);
-  }
-  const Index stride = view_.row_stride / size;
-  return std::optional<ConstMatrixRef>(
-      std::in_place, Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>(
-                         static_cast<const double*>(view_.data) + first * stride, count, view_.cols, stride));
-}
-
-bool Input::check(Index first, Index count, const double* values) const {
-  bool has_gaps = false;
-  for (Index i = 0; i < count; ++i) {
-    for (Index j = 0; j < view_.cols; ++j) {
-      const double value = values[i * view_.cols + j];
-      has_gaps = has_gaps || std::isnan(value);
-      require(accepts_gaps_ || !std::isnan(value), caller_, ": row ", first + i, ", column ", j,
-              " is NaN; set the option `missing` to skip_row or impute to accept gaps");
-      require(!(std::abs(value) > max_magnitude), caller_, ": row ", first + i, ", column ", j, " is ", value,
-              "; values must be finite and at most 1e100 in magnitude");
+  if constexpr (std::is_same_v<T, double>) {
+    if (!lies_in_memory()) {
+      view_.produce(view_.data, first, count * produced_rows_per_row_, out);
     }
   }
-  return has_gaps;
+  return check(first, RawRows::of(out, count, view_.cols, view_.cols));
+}
+
+template bool Input::read(Index, Index, double*) const;
+template bool Input::read(Index, Index, float*) const;
+
+std::optional<RawRows> Input::in_place(Index first, Index count) const {
+  const Index size = size_of(view_.type);
+  const bool aligned =
+      reinterpret_cast<std::intptr_t>(view_.data) % size == 0 && view_.row_stride % size == 0;
+  if (!lies_in_memory() || view_.type > ElementType::f32 || view_.col_stride != size || !aligned ||
+      view_.row_stride < view_.cols * size) {
+    return std::nullopt;
+  }
+  return RawRows{address(view_, first, 0), view_.type == ElementType::f32, count, view_.cols,
+                 view_.row_stride / size};
+}
+
+bool Input::check(Index first, const RawRows& rows) const {
+  const Values worst = kernels::inspect(rows);
+  if (worst > (accepts_gaps_ ? Values::with_gaps : Values::ordinary)) {
+    refuse(first, rows);
+  }
+  return worst == Values::with_gaps;
+}
+
+void Input::refuse(Index first, const RawRows& rows) const {
+  for (Index i = 0; i < rows.rows; ++i) {
+    const Vector row = to_doubles(rows.part(i, 1, 0, rows.cols));
+    for (Index j = 0; j < rows.cols; ++j) {
+      require(accepts_gaps_ || !std::isnan(row(j)), caller_, ": row ", first + i, ", column ", j,
+              " is NaN; set the option `missing` to skip_row or impute to accept gaps");
+      require(!(std::abs(row(j)) > max_magnitude), caller_, ": row ", first + i, ", column ", j, " is ",
+              row(j), "; values must be finite and at most 1e100 in magnitude");
+    }
+  }
+  throw InvalidInput(message(caller_, ": the input changed while it was read"));
+}
+
+InputWeights::InputWeights(const MatrixView& weights, Index rows) : view_(weights) {
+  require((weights.rows == 1 || weights.cols == 1 || rows == 0) && weights.rows * weights.cols == rows,
+          "partial_fit: there are ", weights.rows * weights.cols, " weights for ", rows,
+          " rows; give one for each row");
+  if (weights.cols == 1 || rows == 0) {
+    return;
+  }
+  if (weights.produce == nullptr) {
+    transpose(view_);
+  } else {
+    produced_.resize(rows);
+    weights.produce(weights.data, 0, 1, produced_.data());
+  }
+}
+
+void InputWeights::read(Index first, Index count, double* out) const {
+  if (produced_.size() > 0) {
+    std::copy_n(produced_.data() + first, count, out);
+  } else if (view_.produce != nullptr) {
+    view_.produce(view_.data, first, count, out);
+  } else {
+    convert(view_, first, count, out);
+  }
+  for (Index i = 0; i < count; ++i) {
+    require(out[i] == 0 || (out[i] >= min_weight && out[i] <= max_weight), "partial_fit: the weight of row ",
+            first + i, " is ", out[i], "; a weight must be 0, or from 1e-30 to 1e30");
+  }
 }
 
 }  // namespace streampca::detail

@@ -8,23 +8,34 @@
 
 namespace streampca::detail {
 
-/// The caller's rows, read as doubles and checked in one pass. Errors name `caller`, the place and the rule.
+/// The caller's rows. Errors name `caller`, the place and the rule.
 class Input {
  public:
   /// Throws unless a row has `width` entries. A column vector of that length is one row.
   Input(const char* caller, const MatrixView& view, Index width, bool accepts_gaps);
 
   [[nodiscard]] Index rows() const { return view_.rows; }
+  /// Floats hold every value exactly.
+  [[nodiscard]] bool fits_floats() const;
+  /// Reading runs none of the caller's code, so any thread may do it.
+  [[nodiscard]] bool lies_in_memory() const { return view_.produce == nullptr; }
 
-  /// Copies rows [first, first + count) to `out`, less `offset` if given. True if they hold a NaN.
-  bool read(Index first, Index count, double* out, const double* offset = nullptr) const;
+  /// Tells the caller's observer that rows from `first` on are about to be read. It may cancel by throwing.
+  void announce(Index first) const;
 
-  /// The rows where they lie, unchecked, if they are row-major doubles.
-  [[nodiscard]] std::optional<ConstMatrixRef> in_place(Index first, Index count) const;
+  /// Copies and checks rows [first, first + count), as doubles or, if they fit, floats. True if there is a
+  /// gap.
+  template <class T>
+  bool read(Index first, Index count, T* out) const;
+
+  /// The rows where they lie, unchecked, if they are row-major doubles or floats.
+  [[nodiscard]] std::optional<RawRows> in_place(Index first, Index count) const;
+  /// Checks those from `first` on. True if there is a gap.
+  bool check(Index first, const RawRows& rows) const;
+  /// Names the first bad value among them.
+  [[noreturn]] void refuse(Index first, const RawRows& rows) const;
 
  private:
-  bool check(Index first, Index count, const double* values) const;
-
   const char* caller_;
   MatrixView view_;
   bool accepts_gaps_;
@@ -32,7 +43,34 @@ class Input {
   Index produced_rows_per_row_ = 1;
 };
 
-/// Converts rows of any type and layout to row-major doubles, unchecked.
-void convert_rows(const MatrixView& view, Index first, Index count, double* out);
+/// One weight for each row of a batch, given as a row or a column.
+class InputWeights {
+ public:
+  InputWeights(const MatrixView& weights, Index rows);
+
+  /// Copies and checks them.
+  void read(Index first, Index count, double* out) const;
+
+ private:
+  MatrixView view_;
+  Vector produced_;
+};
+
+inline constexpr double min_weight = 1e-30;
+inline constexpr double max_weight = 1e30;
+
+/// Calls use(matrix) with the rows as an Eigen matrix of their own type.
+template <class Use>
+decltype(auto) with_matrix(const RawRows& rows, Use use) {
+  const auto as = [&]<class T>(const T* data) {
+    return Eigen::Map<const MatrixOf<T>, 0, Eigen::OuterStride<>>(data, rows.rows, rows.cols, rows.step);
+  };
+  return rows.single ? use(as(static_cast<const float*>(rows.data)))
+                     : use(as(static_cast<const double*>(rows.data)));
+}
+
+inline Matrix to_doubles(const RawRows& rows) {
+  return with_matrix(rows, [](const auto& matrix) { return Matrix(matrix.template cast<double>()); });
+}
 
 }  // namespace streampca::detail

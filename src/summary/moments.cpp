@@ -1,48 +1,66 @@
 #include "summary/moments.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include <streampca/matrix_view.hpp>
 
+#include "base/parallel.hpp"
+#include "kernels/sweep.hpp"
+#include "rows/input.hpp"
+
 namespace streampca::detail {
 namespace {
 
-STREAMPCA_VECTORIZED void add_weighted_sums(const ConstMatrixRef& rows, const double* weights,
-                                            const double* __restrict pivot, double* __restrict sums) {
-  const Index width = rows.cols();
-  for (Index i = 0; i < rows.rows(); ++i) {
-    const double* __restrict row = rows.data() + i * rows.outerStride();
-    const double weight = weights[i];
-    for (Index j = 0; j < width; ++j) {
-      sums[j] += weight * (row[j] - pivot[j]);
+/// Sets the block's mean and energy in one pass, from sums about its origin. False if a value is not
+/// ordinary.
+bool measure(Moments& block, const RawRows& rows, const Vector& weights) {
+  block.remainder.setZero(rows.cols);
+  block.energy.setZero(rows.cols);
+  std::atomic<bool> ordinary = true;
+  const Index width =
+      rows.cols < 256 ? rows.cols : std::min<Index>(round_up(pieces_of(rows.cols, 2), 16), 2048);
+  for_each_piece(rows.cols, width, rows.rows * rows.cols * work_per_entry, [&](Index first, Index count) {
+    if (!kernels::add_column_sums(rows.part(0, rows.rows, first, count), weights.data(), &block.origin(first),
+                                  &block.remainder(first), &block.energy(first))) {
+      ordinary = false;
     }
-  }
+  });
+  block.remainder /= block.weight;
+  block.energy = (block.energy - block.weight * block.remainder.cwiseAbs2()).cwiseMax(0.0);
+  return ordinary;
 }
 
-STREAMPCA_VECTORIZED void shift_rows(const ConstMatrixRef& rows, const double* roots,
-                                     const double* __restrict pivot, const double* __restrict shift,
-                                     bool center, MatrixRef z, double* __restrict energy) {
-  const Index width = rows.cols();
-  for (Index i = 0; i < rows.rows(); ++i) {
-    const double* row = rows.data() + i * rows.outerStride();
-    double* out = z.data() + i * z.outerStride();
-    const double root = roots[i];
-#pragma omp simd  // `out` is either `row` itself or apart from it
-    for (Index j = 0; j < width; ++j) {
-      const double deviation = root * ((row[j] - pivot[j]) - shift[j]);
-      energy[j] += deviation * deviation;
-      out[j] = center ? deviation : root * row[j];
-    }
+std::optional<Moments> moments_of(const RawRows& rows, const Vector& weights, const Moments& before) {
+  Moments block;
+  block.count = rows.rows;
+  for (const double weight : weights) {
+    block.pairs += 2 * block.weight * weight;
+    block.weight += weight;
   }
+  // Sums about the old mean lose digits only in proportion to the scatter between the two means, which is
+  // added too. Where the past is too light for that, a first pass finds the block's own mean.
+  if (before.weight >= block.weight) {
+    block.origin = before.origin;
+  } else {
+    Index heaviest = 0;
+    weights.maxCoeff(&heaviest);
+    block.origin = to_doubles(rows.part(heaviest, 1, 0, rows.cols));  // so that a constant gives exact zeros
+    measure(block, rows, weights);
+    block.origin += block.remainder;
+  }
+  return measure(block, rows, weights) ? std::optional(std::move(block)) : std::nullopt;
 }
 
 /// Knuth's two-sum: origin + remainder keeps its value, with as much as possible in origin.
 void rebase(Vector& origin, Vector& remainder) {
-  const Vector sum = origin + remainder;
-  const Vector moved = sum - origin;
-  remainder = (origin - (sum - moved)) + (remainder - moved);
-  origin = sum;
+  for (Index j = 0; j < origin.size(); ++j) {
+    const double sum = origin(j) + remainder(j);
+    const double moved = sum - origin(j);
+    remainder(j) = (origin(j) - (sum - moved)) + (remainder(j) - moved);
+    origin(j) = sum;
+  }
 }
 
 Vector mean_difference(const Moments& a, const Moments& b) {
@@ -76,14 +94,18 @@ Vector Moments::scatter_diagonal(bool center) const {
   return center ? energy : energy + weight * mean().cwiseAbs2();
 }
 
-Vector Moments::scale(bool standardize) const {
-  if (!standardize || weight == 0) {
+Vector Moments::scale(bool float_input) const {
+  if (weight == 0) {
     return Vector::Ones(energy.size());
   }
-  // Decay leaves an ever smaller variance in a feature that has gone constant; dividing by it would overflow.
+  // 0.3 and 0.1 + 0.2 are one value, and a sum of many terms may be several steps off. Floats have no digits
+  // to spare for that. Decay leaves ever less of a feature that has gone constant, and 1 / that would
+  // overflow.
+  const double resolution = float_input ? std::numeric_limits<float>::epsilon() : 16 * epsilon;
   const Vector deviation = variance().cwiseSqrt();
-  const Vector negligible = (1e-6 * epsilon * origin.cwiseAbs()).cwiseMax(1 / max_magnitude);
-  return (deviation.array() > negligible.array()).select(deviation, 1.0);
+  const auto rounding = (resolution * origin.array().abs()).max(1 / max_magnitude);
+  constexpr double hiding = 1e4;  // the rounding of a huge constant is not small, and must not count either
+  return (deviation.array() > rounding).select(deviation, (hiding * deviation).cwiseMax(1.0));
 }
 
 double Moments::variance_factor() const { return pairs > 1e-40 * weight * weight ? weight / pairs : 0; }
@@ -99,36 +121,24 @@ void Moments::decay(double factor) {
   energy *= factor;
 }
 
-void Moments::add_rows(const ConstMatrixRef& rows, const Vector& weights, bool center, MatrixRef z) {
-  Moments block(rows.cols());
-  block.count = rows.rows();
-  Index heaviest = 0;
-  for (Index i = 0; i < rows.rows(); ++i) {
-    heaviest = weights(i) > weights(heaviest) ? i : heaviest;
-    block.pairs += 2 * block.weight * weights(i);
-    block.weight += weights(i);
+std::optional<CentredBlock> Moments::add_rows(const RawRows& rows, const Vector& weights, bool center) {
+  std::optional<Moments> block = moments_of(rows, weights, *this);
+  if (!block) {
+    return std::nullopt;
   }
-  block.origin = rows.row(heaviest);  // a real row, so a constant feature gives exact zeros
-  const Vector roots = weights.cwiseSqrt();
-
   // Ross et al. 2008: joining n old rows and b new ones adds the block's scatter and n b / (n + b) delta
   // delta^T, where delta = mean_old - mean_block. Centring on mean_block + sqrt(n / (n + b)) delta gives both
   // at once.
-  const double pull = std::sqrt(weight / (weight + block.weight));
-  const Index panel = std::max<Index>(512, (Index{1} << 18) / rows.rows());  // read twice while in cache
-  for (Index first = 0; first < rows.cols(); first += panel) {
-    const Index width = std::min(panel, rows.cols() - first);
-    const auto part = [&](Vector& vector) { return vector.segment(first, width); };
-    add_weighted_sums(rows.middleCols(first, width), weights.data(), &block.origin(first),
-                      &block.remainder(first));
-    part(block.remainder) /= block.weight;
-    const Vector shift = part(block.remainder) + pull * ((part(origin) - part(block.origin)) +
-                                                         (part(remainder) - part(block.remainder)));
-    shift_rows(rows.middleCols(first, width), roots.data(), &block.origin(first), shift.data(), center,
-               z.middleCols(first, width), &block.energy(first));
+  const double pull = std::sqrt(weight / (weight + block->weight));
+  Vector shift = block->remainder + pull * mean_difference(*this, *block);
+  const Vector between = merge(*block);
+  Vector roots = (weights.array() == 1).all() ? weights : Vector(weights.cwiseSqrt());
+  if (!center) {
+    const Vector zero = Vector::Zero(rows.cols);
+    return CentredBlock(rows, std::move(roots), zero, zero, block->scatter_diagonal(false));
   }
-  energy += block.energy;
-  join_means(*this, block);
+  return CentredBlock(rows, std::move(roots), std::move(block->origin), std::move(shift),
+                      block->energy + between.cwiseAbs2());
 }
 
 Vector Moments::merge(const Moments& other) {
@@ -138,21 +148,6 @@ Vector Moments::merge(const Moments& other) {
   energy += other.energy + between.cwiseAbs2();
   join_means(*this, other);
   return between;
-}
-
-void Moments::transfer(Archive& archive, Index n_features) {
-  archive.fields(count, weight, pairs);
-  archive.field(origin, n_features);
-  archive.field(remainder, n_features);
-  archive.field(energy, n_features);
-  archive.check(count == 0 ? weight == 0 : weight >= 1e-31 && weight <= 1e50, "a total weight out of range");
-  archive.check(pairs >= 0 && pairs <= 2 * weight * weight, "a pair weight out of range");
-  // Imputed values may lie outside the range of the input.
-  const double limit = 1e10 * max_magnitude;
-  archive.check((origin.array().abs() <= limit && remainder.array().abs() <= limit).all(),
-                "a mean out of range");
-  archive.check((energy.array() >= 0 && energy.array() <= limit * limit * weight).all(),
-                "a negative or huge variance");
 }
 
 }  // namespace streampca::detail

@@ -1,14 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
-#include "format/archive.hpp"
-#include "linalg/matrix.hpp"
+#include "rows/centred_block.hpp"
 
 namespace streampca::detail {
-
-/// No sum of weighted squares of accepted input comes near this; a checkpoint that does is refused.
-inline constexpr double max_energy = 1e260;
 
 /// Exact counts, means and sums of squares of the rows so far.
 struct Moments {
@@ -30,8 +27,8 @@ struct Moments {
   [[nodiscard]] Vector variance() const { return energy / weight; }
   /// Sums of squares about the mean, or about zero: the diagonal of the scatter matrix.
   [[nodiscard]] Vector scatter_diagonal(bool center) const;
-  /// The standard deviations if `standardize`, with 1 for a constant feature; otherwise ones.
-  [[nodiscard]] Vector scale(bool standardize) const;
+  /// The standard deviations, but 1 for a feature that is constant up to the rounding of its type.
+  [[nodiscard]] Vector scale(bool float_input) const;
   /// Turns a sum of squares into a variance: W / P, which is 1 / (n - 1) for unit weights; 0 for one row.
   [[nodiscard]] double variance_factor() const;
   /// The number of equally weighted rows that are worth as much.
@@ -39,14 +36,12 @@ struct Moments {
 
   void decay(double factor);
 
-  /// Takes in the rows, and writes Z such that the scatter matrix grows by Z^T Z. Z may be the rows' own
-  /// memory.
-  void add_rows(const ConstMatrixRef& rows, const Vector& weights, bool center, MatrixRef z);
+  /// Takes in the rows, and returns Z such that the scatter matrix grows by Z^T Z. Empty, with nothing
+  /// changed, if a value is NaN or out of range.
+  std::optional<CentredBlock> add_rows(const RawRows& rows, const Vector& weights, bool center);
 
   /// Takes in another part, and returns the row that restores the scatter between the two means.
   Vector merge(const Moments& other);
-
-  void transfer(Archive& archive, Index n_features);
 };
 
 }  // namespace streampca::detail

@@ -2,8 +2,9 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 
-#include "linalg/backend.hpp"
+#include "linalg/eigenpairs.hpp"
 
 // What a solver hands to the model. All of it is in scaled units, as sums of squares.
 namespace streampca::detail {
@@ -18,16 +19,15 @@ struct Profile {
 
 struct ReadRequest {
   Index count = 0;
-  /// Per feature, in the input's units: the divisor, and the sum of squares that imputation left out.
-  Vector scale;
-  Vector imputed_energy;
-  /// The trace of the scaled scatter matrix.
-  double total = 0;
+  /// See `top_eigenpairs`.
+  double tolerance = full_accuracy;
 };
 
 struct Readout {
   /// `count` pairs.
   Spectrum spectrum;
+  /// Per feature, what they leave.
+  Vector unexplained;
   bool exact = true;
   /// Estimates of |C v - lambda v| for each pair, and of the norm of all that was dropped.
   Vector residuals;
@@ -35,5 +35,20 @@ struct Readout {
   /// Gives a profile of at least `rank` directions where there are as many. It can cost more than the pairs.
   std::function<Profile(Index rank)> profile;
 };
+
+/// The scaled diagonal less the pairs' part in it. Empty where that leaves too few digits of the sum, in
+/// scaled units or in the input's.
+inline std::optional<Vector> subtract_pairs(const Vector& diagonal, const Spectrum& pairs,
+                                            const Vector& scale) {
+  constexpr double least_share = 1e-6;
+  Vector rest = diagonal;
+  for (Index i = 0; i < pairs.values.size(); ++i) {
+    rest -= pairs.values(i) * pairs.vectors.row(i).cwiseAbs2();
+  }
+  const Vector units = (scale / scale.maxCoeff()).cwiseAbs2();
+  const bool enough =
+      rest.sum() >= least_share * diagonal.sum() && rest.dot(units) >= least_share * diagonal.dot(units);
+  return enough ? std::optional(std::move(rest)) : std::nullopt;
+}
 
 }  // namespace streampca::detail

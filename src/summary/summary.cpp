@@ -1,110 +1,136 @@
 #include "summary/summary.hpp"
 
-#include <cmath>
-
-#include "gaps/imputer.hpp"
+#include "summary/exact/exact_readout.hpp"
+#include "summary/truncated/truncated_readout.hpp"
 
 namespace streampca::detail {
 
-Summary::Summary(const Options& options, const Plan& plan)
-    : options_(options),
-      plan_(plan),
-      moments_(plan.n_features),
-      gaps_{Vector::Zero(plan.n_features), Vector::Zero(plan.n_features)} {
-  const Index k = options.n_components.value_or(plan.n_features);
+Summary::Summary(const Plan& plan) : plan_(plan) {
+  const Index d = plan.n_features;
+  state_.moments = Moments(d);
+  state_.gaps = {Vector::Zero(d), Vector::Zero(d)};
   if (plan.rank > 0) {
-    solver_ = TruncatedSolver(plan.n_features, k, plan.rank);
+    state_.solver = TruncatedState::empty(d);
+  }
+}
+
+template <class Use>
+void Summary::with_solver(Use use) {
+  if (auto* exact = std::get_if<ExactState>(&state_.solver)) {
+    use(ExactSolver(plan_, *exact));
   } else {
-    // A change of scales can bring any direction into the first k.
-    solver_ = ExactSolver(plan.n_features, options.standardize ? plan.n_features : k);
+    use(TruncatedSolver(plan_, std::get<TruncatedState>(state_.solver)));
   }
 }
 
-void Summary::age(std::int64_t rows) {
-  if (options_.half_life) {
-    const double factor = std::exp2(-static_cast<double>(rows) / *options_.half_life);
-    moments_.decay(factor);
-    gaps_.imputed_energy *= factor;
-    std::visit([&](auto& solver) { solver.decay(factor); }, solver_);
+Totals Summary::totals() const {
+  const Options& options = plan_.options;
+  return {moments().scatter_diagonal(options.center), gaps().imputed_energy,
+          options.standardize ? moments().scale(plan_.float_input) : Vector::Ones(plan_.n_features),
+          moments().count};
+}
+
+void Summary::decay(double factor) {
+  state_.moments.decay(factor);
+  state_.gaps.imputed_energy *= factor;
+  with_solver([&](auto solver) { solver.decay(factor); });
+  if (state_.inherited) {
+    state_.inherited->decay(factor);
   }
 }
 
-Update Summary::describe_update(Workspace* workspace, bool last) const {
-  return {moments_.scatter_diagonal(options_.center), moments_.scale(options_.standardize), moments_.count,
-          last, workspace};
+bool Summary::absorb(const RawRows& rows, const Vector& weights, double own_pairs) {
+  std::optional<CentredBlock> z = state_.moments.add_rows(rows, weights, plan_.options.center);
+  if (z) {
+    state_.moments.pairs += own_pairs;
+    with_solver([&](auto solver) { solver.absorb(*z, totals()); });
+  }
+  return z.has_value();
 }
 
-void Summary::absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Workspace& workspace,
-                     bool last) {
-  // A row of weight w stands for w equal rows, which make w (w - 1) pairs. They age as the row does.
-  Vector own_pairs = weights.array() * (weights.array() - 1).max(0.0);
-  if (options_.half_life) {
-    for (Index i = 0; i < weights.size(); ++i) {
-      const double factor = std::exp2(static_cast<double>(i + 1 - weights.size()) / *options_.half_life);
-      weights(i) *= factor;
-      own_pairs(i) *= factor * factor;
-    }
-  }
-  if (options_.missing == Missing::impute) {
-    const FilledBlock filled = Imputer::fill_block(*this, rows, weights, workspace);
-    age(rows.rows());
-    Imputer::absorb(*this, filled, weights, z, workspace, last);
-  } else {
-    age(rows.rows());
-    absorb_complete(rows, weights, z, workspace, last);
-  }
-  moments_.pairs += own_pairs.sum();
+void Summary::add_gaps(const GapCounts& gaps) {
+  state_.gaps.add(gaps);
+  state_.moments.energy += gaps.imputed_energy;
 }
 
-void Summary::absorb_complete(const ConstMatrixRef& rows, const Vector& weights, MatrixRef z,
-                              Workspace& workspace, bool last) {
-  moments_.add_rows(rows, weights, options_.center, z);
-  std::visit([&](auto& solver) { solver.absorb(z, describe_update(&workspace, last)); }, solver_);
+void Summary::add_scatter(const Matrix& rows) {
+  if (rows.rows() > 0) {
+    state_.moments.energy += column_energy(rows);
+    CentredBlock z(rows);
+    with_solver([&](auto solver) { solver.absorb(z, totals()); });
+  }
 }
 
-void Summary::merge(Summary other, Workspace& workspace) {
-  if (options_.missing == Missing::impute) {
-    Imputer::exchange_unseen_features(*this, other);
+void Summary::become_exact() {
+  if (plan_.rank == 0) {
+    return;
   }
-  age(other.moments_.count);
-  Vector between = moments_.merge(other.moments_);
-  if (!options_.center) {
+  const Matrix rows = factor();
+  if (const auto& truncated = std::get<TruncatedState>(state_.solver); !truncated.exact) {
+    state_.inherited = truncated.loss;
+  }
+  plan_.rank = 0;
+  ExactSolver(plan_, state_.solver.emplace<ExactState>()).set_factor(rows, totals());
+}
+
+void Summary::merge(Summary other) {
+  if (plan_.rank != other.plan_.rank) {
+    become_exact();
+    other.become_exact();
+  }
+  Vector between = state_.moments.merge(other.moments());
+  if (!plan_.options.center) {
     between.setZero();
   }
-  gaps_.observed += other.gaps_.observed;
-  gaps_.imputed_energy += other.gaps_.imputed_energy;
-  gaps_.any_imputed = gaps_.any_imputed || other.gaps_.any_imputed;
-  std::visit(
-      [&]<class Kind>(Kind& solver) {
-        solver.merge(std::move(std::get<Kind>(other.solver_)), between, describe_update(&workspace, false));
-      },
-      solver_);
+  state_.gaps.add(other.gaps());
+  if (other.state_.inherited) {
+    state_.inherited = state_.inherited ? joined(*state_.inherited, *other.state_.inherited, totals().scale)
+                                        : other.state_.inherited;
+  }
+  with_solver([&]<class Solver>(Solver solver) {
+    solver.merge(std::get<typename Solver::State>(std::move(other.state_.solver)), between, totals());
+  });
+}
+
+Matrix Summary::factor() const {
+  return std::visit([&](const auto& solver) { return solver.factor(plan_.n_features); }, state_.solver);
+}
+
+void Summary::replace(const Indices& features, const Matrix& factor, const Vector& means) {
+  Moments& moments = state_.moments;
+  moments.origin(features) = means;
+  moments.remainder(features).setZero();
+  const Vector energy = column_energy(factor)(features);
+  moments.energy(features) =
+      (energy - (plan_.options.center ? 0 : moments.weight) * means.cwiseAbs2()).cwiseMax(0.0);
+  state_.gaps.imputed_energy(features).setZero();
+  with_solver([&](auto solver) { solver.set_factor(factor, totals()); });
 }
 
 void Summary::dissolve_rows() {
-  if (auto* exact = std::get_if<ExactSolver>(&solver_)) {
-    exact->dissolve_rows();
+  if (auto* exact = std::get_if<ExactState>(&state_.solver); exact != nullptr && !exact->held.empty()) {
+    ExactSolver(plan_, *exact).dissolve_rows(read(reported()).spectrum);
   }
 }
 
-double Summary::total() const { return describe_update(nullptr, true).total(); }
-
-Readout Summary::take_readout(Index count) {
-  const ReadRequest request{count, moments_.scale(options_.standardize), gaps_.imputed_energy, total()};
-  return std::visit([&](auto& solver) { return std::move(solver).read(request); }, solver_);
+ReadRequest Summary::reported() const {
+  // Single precision promises four digits of the variances, and this leaves the components about six.
+  constexpr double single_accuracy = 1e-9;
+  const auto* exact = std::get_if<ExactState>(&state_.solver);
+  return {std::min<Index>(plan_.n_components(), moments().count),
+          exact != nullptr && exact->was_rounded() ? single_accuracy : full_accuracy};
 }
 
-void Summary::transfer(Archive& archive) {
-  moments_.transfer(archive, plan_.n_features);
-  if (options_.missing == Missing::impute) {
-    archive.field(gaps_.observed, plan_.n_features);
-    archive.field(gaps_.imputed_energy, plan_.n_features);
-    archive.field(gaps_.any_imputed);
-    archive.check(gaps_.observed.minCoeff() >= 0 && gaps_.imputed_energy.minCoeff() >= 0 &&
-                      (gaps_.imputed_energy.array() <= 2 * moments_.energy.array() + 1e-290).all(),
-                  "gap counts out of range");
+Readout Summary::read(const ReadRequest& request) const {
+  const Totals now = totals();
+  if (const auto* truncated = std::get_if<TruncatedState>(&state_.solver)) {
+    return read_truncated(plan_, *truncated, now, request.count);
   }
-  std::visit([&](auto& solver) { solver.transfer(archive, describe_update(nullptr, false)); }, solver_);
+  Readout readout = read_exact(std::get<ExactState>(state_.solver), now, request);
+  if (state_.inherited) {
+    add_loss(readout, *state_.inherited, now);
+  }
+  return readout;
 }
 
 }  // namespace streampca::detail

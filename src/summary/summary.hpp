@@ -2,65 +2,70 @@
 
 #include <variant>
 
-#include "fit/plan.hpp"
 #include "summary/exact/exact_solver.hpp"
+#include "summary/gap_counts.hpp"
 #include "summary/moments.hpp"
+#include "summary/plan.hpp"
 #include "summary/truncated/truncated_solver.hpp"
 
 namespace streampca::detail {
 
-/// The bookkeeping of `Missing::impute`, per feature; otherwise zeros.
-struct GapCounts {
-  /// Rows in which the feature was observed.
-  Vector observed;
-  /// Weighted conditional variances of its filled values: part of its energy that no row holds.
-  Vector imputed_energy;
-  bool any_imputed = false;
+struct SummaryState {
+  Moments moments;
+  GapCounts gaps;
+  std::variant<ExactState, TruncatedState> solver;
+  /// What truncated parts had lost when they were merged into an exact one.
+  std::optional<Loss> inherited;
 };
 
-/// All that is kept of the rows that have been merged. A failed call may leave it half changed,
-/// so the estimator works on a copy.
+/// All that is kept of the rows in closed blocks. A failed call may leave it half changed, so the estimator
+/// works on a copy, which shares whatever is large.
 class Summary {
  public:
   Summary() = default;
-  Summary(const Options& options, const Plan& plan);
+  explicit Summary(const Plan& plan);
+  Summary(const Plan& plan, SummaryState state) : plan_(plan), state_(std::move(state)) {}
 
-  [[nodiscard]] const Options& options() const { return options_; }
-  [[nodiscard]] const Moments& moments() const { return moments_; }
-  [[nodiscard]] const GapCounts& gaps() const { return gaps_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const SummaryState& state() const { return state_; }
+  [[nodiscard]] const Moments& moments() const { return state_.moments; }
+  [[nodiscard]] const GapCounts& gaps() const { return state_.gaps; }
+  [[nodiscard]] Totals totals() const;
 
-  /// Merges a block, with `z` as room of the same shape; that may be the rows' own memory.
-  /// After a `last` block the summary may only be read.
-  void absorb(const ConstMatrixRef& rows, Vector weights, MatrixRef z, Workspace& workspace,
-              bool last = false);
+  void set_whitening(bool whiten) { plan_.options.whiten = whiten; }
 
-  /// As if the other's rows followed.
-  void merge(Summary other, Workspace& workspace);
+  /// Every row so far now weighs `factor` times as much.
+  void decay(double factor);
+  /// Adds complete rows. False, with nothing changed, if a value is NaN or out of range.
+  /// `own_pairs` is the weight of the pairs that weighted rows make with themselves.
+  [[nodiscard]] bool absorb(const RawRows& rows, const Vector& weights, double own_pairs);
+  /// Adds a block's counts, and the uncertainty of its guesses that lies on the diagonal.
+  void add_gaps(const GapCounts& gaps);
+  /// Adds rows^T rows to the scatter matrix, and nothing to the weight or the mean.
+  void add_scatter(const Matrix& rows);
+  /// Adds the other's rows, as they weigh now.
+  void merge(Summary other);
 
-  /// Leaves no row that can be read back.
+  /// Rows F, in the input's units, with F^T F = the scatter matrix as far as it is kept.
+  [[nodiscard]] Matrix factor() const;
+  /// Rewrites the past of some features: `factor` differs from the present one in those columns alone.
+  void replace(const Indices& features, const Matrix& factor, const Vector& means);
+  /// Leaves no row that can be read back, and the same pairs to be reported.
   void dissolve_rows();
 
-  /// The strongest `count` pairs. It uses up the solver; the moments stay.
-  [[nodiscard]] Readout take_readout(Index count);
-  /// The trace of the scaled scatter matrix.
-  [[nodiscard]] double total() const;
-
-  void transfer(Archive& archive);
+  /// The pairs that a model reports.
+  [[nodiscard]] ReadRequest reported() const;
+  [[nodiscard]] Readout read(const ReadRequest& request) const;
 
  private:
-  friend class Imputer;
+  /// Calls use(solver) with the solver that works on this state.
+  template <class Use>
+  void with_solver(Use use);
+  /// Turns a truncated state into an exact one with the same kept rows, and inherits its loss.
+  void become_exact();
 
-  /// Ages everything by this many rows.
-  void age(std::int64_t rows);
-  void absorb_complete(const ConstMatrixRef& rows, const Vector& weights, MatrixRef z, Workspace& workspace,
-                       bool last);
-  [[nodiscard]] Update describe_update(Workspace* workspace, bool last) const;
-
-  Options options_;
   Plan plan_;
-  Moments moments_;
-  GapCounts gaps_;
-  std::variant<ExactSolver, TruncatedSolver> solver_;
+  SummaryState state_;
 };
 
 }  // namespace streampca::detail

@@ -107,9 +107,11 @@ def test_whiten_may_change_after_the_fit(X, whiten, tmp_path):
     np.testing.assert_array_equal(pca.partial_fit(X).transform(X), reference.partial_fit(X).transform(X))
 
 
-def test_a_checkpoint_is_refused_rather_than_saved_with_the_earlier_whiten(X, tmp_path):
-    with pytest.raises(ValueError, match="whiten has changed"):
-        IncrementalPCA(2).fit(X).set_params(whiten=True).save(tmp_path / "job")
+def test_a_changed_whiten_is_saved_and_merges(X, tmp_path):
+    pca, reference = IncrementalPCA(2).fit(X).set_params(whiten=True), IncrementalPCA(2, whiten=True).fit(X)
+    pca.save(tmp_path / "job")
+    np.testing.assert_array_equal(streampca.load(tmp_path / "job").transform(X), reference.transform(X))
+    np.testing.assert_allclose(pca.merge(reference).transform(X).std(axis=0), 1, rtol=1e-3)
 
 
 def test_a_checkpoint_keeps_every_option_and_the_names(X, tmp_path):

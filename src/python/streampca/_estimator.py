@@ -55,13 +55,16 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     center, standardize : bool
         Subtract the running mean; divide by the running standard deviation.
     solver : {"automatic", "exact", "truncated"}
-        "automatic" is exact for up to max(256, 16 * n_components) features.
+        "automatic" is exact for up to max(4096, 16 * n_components) features.
     half_life : float or None
         A row's weight halves every this many rows.
     missing : {"reject", "skip_row", "impute"}
         What NaN means.
     extra_components, block_rows : int or None
         The truncated solver's spare rank, and the rows in each merge.
+    precision : {"automatic", "single", "double"}
+        "single" keeps each variance within 1e-4 of itself, and is several times faster. "automatic" is single
+        if the first batch is float32 or float16.
     """
 
     n_components_ = _Fitted[int]("n_components")
@@ -96,6 +99,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         missing: str = "reject",
         extra_components: int | None = None,
         block_rows: int | None = None,
+        precision: str = "automatic",
     ) -> None:
         self.n_components = n_components
         self.whiten = whiten
@@ -109,6 +113,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.missing = missing
         self.extra_components = extra_components
         self.block_rows = block_rows
+        self.precision = precision
         # All that is learned, behind one lock. It is never replaced, so threads cannot each build their own.
         self._state = _core.Estimator()
 

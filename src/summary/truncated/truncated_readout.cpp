@@ -1,153 +1,147 @@
+#include "summary/truncated/truncated_readout.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include "linalg/decompositions.hpp"
+#include "linalg/backend.hpp"
+#include "linalg/orthonormal.hpp"
 #include "linalg/products.hpp"
-#include "summary/truncated/truncated_solver.hpp"
+#include "linalg/singular.hpp"
+#include "summary/truncated/arrears.hpp"
 
 namespace streampca::detail {
 namespace {
 
-/// The kept pairs and the sketch of everything else, C = V^T Lambda V + E, as shares of the total.
+/// The kept pairs and the loss, C = V^T Lambda V + E, as shares of the total.
 /// V is held as `mixing` times `rows`, so that turning it costs nothing in d.
 struct Estimate {
-  Matrix rows;
+  std::shared_ptr<const Matrix> rows;
   Matrix mixing;
   Vector values;
-  /// Omega E, and the solver's guess at V E V^T.
-  Matrix sketch;
+  /// The solver's guess at V E V^T.
   Matrix arrears;
   /// Omega V^T and Omega E V^T.
   Matrix tested;
   Matrix sketched;
 
   [[nodiscard]] Spectrum pairs(Index count) const {
-    return {values.head(count), product(mixing.topRows(count), rows)};
+    return {values.head(count), product(mixing.topRows(count), *rows)};
+  }
+  /// vectors V^T
+  [[nodiscard]] Matrix scores(const Matrix& vectors) const {
+    return inner_products(inner_products(vectors, *rows), mixing);
   }
 };
 
 /// The kept rows as pairs, strongest first.
-Estimate kept_pairs(Truncation state, Index count, double total) {
-  const Matrix gram = symmetric(row_gram(state.kept));
-  const Vector energy = gram.diagonal();
+Estimate kept_pairs(const TruncatedState& state, Index count, double total) {
+  const Matrix products = symmetric(gram(*state.kept));
+  const Vector energy = products.diagonal();
   const Indices order = largest(energy, energy.size());
   const Index rank = std::max(count, energy.size());
   Estimate estimate;
-  estimate.sketch = std::move(state.sketch /= total);
   estimate.mixing.setIdentity(rank, rank);
   // Well resolved rows are orthogonal to 8 digits or more, and need only a polish.
   const bool resolved =
       energy.size() == rank && energy.minCoeff() > std::max(gram_resolution * energy.maxCoeff(), 1e-280);
-  if (const auto polish = resolved ? orthonormalizer(gram(order, order)) : std::nullopt) {
-    estimate.rows = std::move(state.kept);
+  if (const auto polish = resolved ? orthonormalizer(products(order, order)) : std::nullopt) {
+    estimate.rows = state.kept;
     estimate.mixing(every, order) = *polish;
     estimate.values = energy(order) / total;
-    estimate.arrears = state.arrears(order, order) / total;
+    estimate.arrears = state.tuning.arrears(order, order) / total;
   } else {
-    Spectrum spectrum = right_spectrum(state.kept, rank);
-    estimate.rows = std::move(spectrum.vectors);
+    Spectrum spectrum = right_spectrum(*state.kept, rank);
+    estimate.rows = std::make_shared<const Matrix>(std::move(spectrum.vectors));
     estimate.values = spectrum.values / total;
     estimate.arrears.setZero(rank, rank);
   }
   return estimate;
 }
 
-/// V E V^T: the solver's guess at its shape, scaled to fit the sketch by least squares.
-Matrix fitted_arrears(const Estimate& estimate) {
-  const Matrix predicted = product(estimate.tested, estimate.arrears);
-  const double fit = predicted.cwiseProduct(estimate.sketched).sum() / predicted.squaredNorm();
-  const double scale = fit > 0 ? std::min(fit, 2.0) : 0;
-  Matrix arrears = scale * estimate.arrears;
-
-  // A late riser v has missed far more than that, which leaves a rest m Omega v in Omega E v.
-  // The least-squares m counts as far as it stands clear of three standard errors.
-  const Matrix rest = estimate.sketched - scale * predicted;
-  const auto tests = static_cast<double>(rest.rows());
-  for (Index i = 0; i < rest.cols(); ++i) {
-    const auto tested = estimate.tested.col(i);
-    const double m = rest.col(i).dot(tested) / tested.squaredNorm();
-    const double doubt = 9 * (rest.col(i) - m * tested).squaredNorm() / ((tests - 1) * tested.squaredNorm());
-    arrears(i, i) += m * m > doubt ? m - doubt / m : 0;
-  }
-  return arrears;
-}
-
 /// Takes the eigenvectors of `chooser` (in the basis V) as the first `count` directions and the others, and
 /// diagonalises `known` within each group. The values are then those of `known` on orthonormal directions.
-void rotate(Estimate& estimate, const Matrix& known, const Matrix& chooser, Index count) {
+void rotate(Estimate& estimate, Loss& loss, const Matrix& known, const Matrix& chooser, Index count) {
   const Index rank = known.rows();
   Matrix rotation = dense_eigenpairs(chooser, rank).vectors;
   Vector values(rank);
   for (const auto& [first, size] : {std::pair{Index{0}, count}, std::pair{count, rank - count}}) {
     if (size > 0) {
       auto group = rotation.middleRows(first, size);
-      const Spectrum within = top_eigenpairs(congruent(group, known), size);
+      const Spectrum within = dense_eigenpairs(congruent(group, known), size);
       group = product(within.vectors, group);
-      values.segment(first, size) = within.values;
+      values.segment(first, size) = within.values.cwiseMax(0.0);
     }
   }
   // What the pairs no longer hold goes to E.
   const Matrix change = Matrix(estimate.values.asDiagonal()) -
                         product(rotation, Op::transposed, values.asDiagonal() * rotation, Op::plain);
   const Matrix moved = product(estimate.tested, change);
-  multiply(estimate.sketch, product(moved, estimate.mixing), Op::plain, estimate.rows, Op::plain, 1, 1);
+  add_product(loss.sketch, product(moved, estimate.mixing), *estimate.rows);
   estimate.sketched = inner_products(estimate.sketched + moved, rotation);
   estimate.tested = inner_products(estimate.tested, rotation);
   estimate.mixing = product(rotation, estimate.mixing);
   estimate.values = values;
 }
 
-std::array<double, 3> tail_power_sums(const Estimate& estimate, Index count) {
-  const auto tests = static_cast<double>(estimate.sketch.rows());
+/// Per feature: the loss and the spare directions.
+Vector sum_of_the_rest(const Estimate& estimate, const Loss& loss, Index count) {
   const Index spare = estimate.values.size() - count;
-  const Index outside = estimate.sketch.cols() - estimate.values.size();
-  const double first = std::max(1 - estimate.values.sum(), 0.0);
-  if (outside == 0 || first == 0) {
-    return {};
-  }
-  // |E + spare part|^2 - |spare part|^2, within the bounds that a flat and a single eigenvalue give.
+  const Matrix rows =
+      estimate.values.tail(spare).cwiseSqrt().asDiagonal() * estimate.mixing.bottomRows(spare);
+  return loss.dropped + column_energy(product(rows, *estimate.rows));
+}
+
+std::array<double, 3> tail_power_sums(const Estimate& estimate, const Loss& loss, Index count,
+                                      double unexplained) {
+  const Index spare = estimate.values.size() - count;
+  // |E + spare part|^2 - |spare part|^2
   const Vector agreement = estimate.tested.cwiseProduct(estimate.sketched).colwise().sum();
   const double cross = agreement.tail(spare).dot(estimate.values.tail(spare));
-  const double second = std::clamp((estimate.sketch.squaredNorm() + 2 * cross) / tests,
-                                   first * first / static_cast<double>(outside), first * first);
-  return {first, second, second * second / first};
+  return estimated_tail(unexplained - estimate.values.tail(spare).sum(),
+                        (loss.sketch.squaredNorm() + 2 * cross) / n_test_vectors,
+                        loss.sketch.cols() - estimate.values.size());
 }
 
 }  // namespace
 
-Readout read_truncation(Truncation state, const Matrix& test_vectors, const ReadRequest& request) {
-  const Index count = request.count;
-  const double total = request.total > 1e-290 ? request.total : 1;
-  Readout result;
-  result.exact = state.exact;
-  Estimate estimate = kept_pairs(std::move(state), count, total);
+Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& totals, Index count) {
+  TruncatedSolver(plan, state).rescale(totals.scale);
+  const double total = totals.trace() > 1e-290 ? totals.trace() : 1;
+  Estimate estimate = kept_pairs(state, count, total);
+  Loss& loss = state.loss;
+  loss.decay(1 / total);
 
-  const Vector imputed =
-      request.imputed_energy.cwiseQuotient(request.scale).cwiseQuotient(request.scale) / total;
+  const Vector imputed = totals.scaled(totals.imputed) / total;
   const bool imputes = !imputed.isZero(0);
   if (imputes) {
-    estimate.sketch += test_vectors * imputed.asDiagonal();
+    loss.sketch += *loss.tests * imputed.asDiagonal();
+    loss.dropped += imputed;
   }
-  estimate.tested = inner_products(inner_products(test_vectors, estimate.rows), estimate.mixing);
-  estimate.sketched = inner_products(inner_products(estimate.sketch, estimate.rows), estimate.mixing);
+  estimate.tested = estimate.scores(*loss.tests);
+  estimate.sketched = estimate.scores(loss.sketch);
   // A late direction is understated by what was dropped before it got in. That must not cost it its place,
   // so the choice allows for it; the reported values do not, and so stay lower bounds.
-  if ((!result.exact || imputes) && estimate.values(count - 1) > gram_resolution) {
+  if ((!state.exact || imputes) && estimate.values(count - 1) > gram_resolution) {
     Matrix known = estimate.values.asDiagonal();
     if (imputes) {
-      known +=
-          congruent(estimate.mixing, symmetric(row_gram(estimate.rows * imputed.cwiseSqrt().asDiagonal())));
+      known += congruent(estimate.mixing, symmetric(gram(*estimate.rows * imputed.cwiseSqrt().asDiagonal())));
     }
-    rotate(estimate, known, known + fitted_arrears(estimate), count);
+    const Matrix arrears = fitted_arrears(estimate.arrears, estimate.tested, estimate.sketched, plan.policy);
+    rotate(estimate, loss, known, known + arrears, count);
   }
 
-  // |Omega x|^2 estimates |x|^2 once for each test vector, and C v - lambda v = E v.
-  const double unit = total / std::sqrt(static_cast<double>(test_vectors.rows()));
+  Readout result;
+  result.exact = state.exact;
   result.spectrum = estimate.pairs(count);
+  const auto rest = subtract_pairs(totals.scaled(totals.diagonal) / total, result.spectrum, totals.scale);
+  const Vector unexplained = rest ? *rest : sum_of_the_rest(estimate, loss, count);
   result.spectrum.values *= total;
-  result.residuals = unit * estimate.sketched.leftCols(count).colwise().norm();
-  result.missed = unit * std::sqrt(top_eigenpairs(row_gram(estimate.sketch), 1).values(0));
-  const auto tail = request.total > 0 ? tail_power_sums(estimate, count) : std::array<double, 3>{};
+  result.unexplained = total * unexplained;
+  // C v - lambda v = E v
+  result.residuals =
+      total / std::sqrt(double{n_test_vectors}) * estimate.sketched.leftCols(count).colwise().norm();
+  result.missed = total * loss.norm();
+  const auto tail = tail_power_sums(estimate, loss, count, unexplained.sum());
   result.profile = [estimate = std::move(estimate), tail](Index /*rank*/) {
     return Profile{estimate.pairs(estimate.values.size()), tail};
   };

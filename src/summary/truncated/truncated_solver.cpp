@@ -3,190 +3,169 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linalg/decompositions.hpp"
+#include "linalg/backend.hpp"
 #include "linalg/products.hpp"
-#include "linalg/random.hpp"
-#include "summary/moments.hpp"
-#include "summary/truncated/newcomers.hpp"
+#include "linalg/singular.hpp"
+#include "summary/truncated/arrears.hpp"
+#include "summary/truncated/scouts.hpp"
 
 namespace streampca::detail {
 namespace {
 
-/// With 12, an error estimate is below a quarter of the truth about three times in a million.
-constexpr Index n_test_vectors = 12;
-constexpr double challenger_gain = 16;
-/// Fewer rows say too little about which direction is rising.
-constexpr Index min_rows_for_ageing = 32;
+std::shared_ptr<const Matrix> shared(Matrix matrix) {
+  return std::make_shared<const Matrix>(std::move(matrix));
+}
 
-std::shared_ptr<const Matrix> make_test_vectors(Index n_features) {
-  auto vectors = std::make_shared<Matrix>(n_test_vectors, n_features);
-  fill_random(*vectors, 0x5EED0F5CE7C4U);
-  return vectors;
+/// Books the rows that are lost one by one: S - U U^T S, and the aged part of U^T S.
+void book_lost_rows(Loss& loss, const MergedStack& merged, const Stack& stack, const Vector& shares) {
+  const Temporary<double> rest = stack.whole();
+  add_product(rest.view(), merged.left.transpose(), merged.rows, -1);
+  loss.add_rows(rest.view());
+  const Indices aged = where(shares.array() < 1);
+  loss.add_rows((1 - shares(aged).array()).sqrt().matrix().asDiagonal() * merged.rows(aged, every));
+}
+
+/// The surviving rows, moved up in place.
+Matrix surviving_rows(Matrix rows, const Indices& alive, const Vector& roots) {
+  for (Index i = 0; const Index from : alive) {
+    if (from != i || roots(i) != 1) {
+      rows.row(i) = roots(i) * rows.row(from);
+    }
+    ++i;
+  }
+  rows.conservativeResize(roots.size(), Eigen::NoChange);
+  return rows;
 }
 
 }  // namespace
 
-TruncatedSolver::TruncatedSolver(Index n_features, Index n_components, Index rank)
-    : n_components_(n_components),
-      rank_(rank),
-      test_vectors_(make_test_vectors(n_features)),
-      state_{
-          .kept = Matrix(0, n_features), .sketch = Matrix::Zero(n_test_vectors, n_features), .arrears = {}},
-      scale_(Vector::Ones(n_features)),
-      challenger_(Vector::Zero(n_features)) {}
+TruncatedState TruncatedState::empty(Index n_features) {
+  return {shared(Matrix(0, n_features)), Loss::none(n_features), true, TruncatedTuning::none(0, n_features)};
+}
 
 void TruncatedSolver::decay(double factor) {
-  state_.kept *= std::sqrt(factor);
-  state_.sketch *= factor;
-  state_.arrears *= factor;
-  state_.dropped *= factor;
+  state_.kept = shared(std::sqrt(factor) * *state_.kept);
+  state_.loss.decay(factor);
+  state_.tuning.arrears *= factor;
 }
 
-void TruncatedSolver::restore_orthogonality() {
-  if (state_.kept.rows() > 0) {
+void TruncatedSolver::keep_orthogonalized(const Matrix& rows) {
+  if (rows.rows() > 0) {
     // Once all the other directions are right, so is the last, which centring often leaves empty.
-    const Matrix rotation = left_spectrum(state_.kept, std::max<Index>(state_.kept.rows() - 1, 1)).vectors;
-    state_.kept = product(rotation, state_.kept);
-    state_.arrears = congruent(rotation, state_.arrears);
+    const Matrix rotation = left_spectrum(rows, std::max<Index>(rows.rows() - 1, 1)).vectors;
+    state_.kept = shared(product(rotation, rows));
+    state_.tuning.arrears = congruent(rotation, state_.tuning.arrears);
   }
 }
 
-void TruncatedSolver::rescale(const Vector& scale, double total) {
-  if (scale == scale_) {
+void TruncatedSolver::rescale(const Vector& scale) {
+  Loss& loss = state_.loss;
+  if (scale == loss.scale) {
     return;
   }
-  // E becomes G E G. The sketch can follow the right-hand G only, so the other is taken as its typical entry.
-  const Vector gain = scale_.cwiseQuotient(scale);
-  const Vector presence = state_.sketch.cwiseAbs().colwise().sum();
-  const double typical = presence.sum() > 0 ? presence.dot(gain) / presence.sum() : 1;
-  // Where the gains differ wildly that overshoots, but E can never exceed the total.
-  const double limit = 2 * static_cast<double>(scale.size()) * total;
-  state_.sketch = (typical * (state_.sketch * gain.asDiagonal()).eval()).cwiseMin(limit).cwiseMax(-limit);
-  state_.dropped = std::min(typical * (typical * state_.dropped), total);
-  state_.arrears = (typical * (typical * state_.arrears).eval()).cwiseMin(total).cwiseMax(-total);
-  state_.kept = state_.kept * gain.asDiagonal();
-  scale_ = scale;
-  restore_orthogonality();
+  const Matrix rows = *state_.kept * loss.scale.cwiseQuotient(scale).asDiagonal();
+  const double before = loss.dropped.sum();
+  loss.rescale(scale);
+  state_.tuning.arrears =
+      before > 0 ? Matrix(state_.tuning.arrears / before * loss.dropped.sum()) : state_.tuning.arrears;
+  keep_orthogonalized(rows);
 }
 
-Vector TruncatedSolver::survival(const MergedStack& merged, const ConstMatrixRef& z) const {
-  // A direction that is weak in every block but strong in total never outweighs a kept one. So the last
-  // spare directions age by how much more the last block's best reject would have gained from this block.
-  const auto kept = merged.rows.topRows(rank_);
-  const Vector energy = merged.energy.head(rank_);
-  Matrix challenger = challenger_;
-  multiply(challenger, inner_products(challenger, kept).cwiseProduct(reciprocal_or_zero(energy)), Op::plain,
-           kept, Op::plain, -1, 1);
-  const double rival_gain = inner_products(challenger, z).squaredNorm();
-  const Vector gain =
-      energy.cwiseProduct(merged.left.topRightCorner(rank_, z.rows()).rowwise().squaredNorm().transpose());
-  const Vector cut = challenger_gain * (rival_gain - gain.array()).max(0.0);
-  const Index scouts = std::min((rank_ - n_components_) / 2 + 1, rank_ - n_components_);
-  Vector share = Vector::Ones(rank_);
-  share.tail(scouts) = (1 - cut.cwiseProduct(reciprocal_or_zero(energy)).array()).max(0.0).tail(scouts);
-  return share;
+void TruncatedSolver::keep_all(const CentredBlock& z) {
+  Matrix rows = *state_.kept;
+  append_rows(rows, z.dense());
+  if (const Index d = z.cols(); rows.rows() > d) {
+    Matrix lower = Matrix::Zero(d, d);
+    update_triangle(lower, rows);
+    rows = lower.transpose();
+  }
+  state_.tuning.arrears.setZero(rows.rows(), rows.rows());
+  keep_orthogonalized(rows);
 }
 
-void TruncatedSolver::absorb_scaled(const ConstMatrixRef& z, const Update& update, bool ages) {
-  const Index d = z.cols();
-  const Index stack_rows = state_.kept.rows() + z.rows();
-  if (stack_rows <= rank_ || rank_ == d) {  // nothing need be dropped
-    append_rows(state_.kept, z);
-    if (stack_rows > d) {
-      Matrix triangle = Matrix::Zero(d, d);
-      update_triangle(triangle, state_.kept);
-      state_.kept = std::move(triangle);
-    }
-    state_.arrears.setZero(state_.kept.rows(), state_.kept.rows());
-    restore_orthogonality();
-    return;
+Digits TruncatedSolver::digits_for(const Vector& kept_energy, const CentredBlock& z) const {
+  // Floats move a row of U^T Z by about 1e-7 |Z|. That must stay far below the k-th singular value, and its
+  // effect on the total far below what has been dropped, which is found by subtraction.
+  const Index k = plan_.n_components();
+  const bool harmless = plan_.single_precision() && kept_energy.size() >= k && z.total() > 1e-200 &&
+                        kept_energy(k - 1) >= 1e-5 * z.total() &&
+                        state_.loss.dropped.sum() >= 1e-3 * (kept_energy.sum() + z.total());
+  return harmless ? Digits::single : Digits::full;
+}
+
+void TruncatedSolver::settle(MergedStack merged, const Stack& stack, const Vector& shares,
+                             const Totals& totals) {
+  Loss& loss = state_.loss;
+  const Indices alive = where(shares.array() > 0);
+  const Vector roots = shares(alive).cwiseSqrt();
+  const Vector aged = merged.energy(alive).array() * (1 - shares(alive).array());
+
+  const double before = loss.dropped.sum();
+  Matrix arrears = carried_arrears(state_.tuning.arrears, merged.overlap(alive, every),
+                                   before / static_cast<double>(plan_.n_features - plan_.rank));
+  arrears.diagonal() += aged.transpose();
+  state_.tuning = {arrears.cwiseMin(before).cwiseMax(-before), merged.rows.row(plan_.rank).normalized()};
+
+  // E grows by S^T S - A'^T A', unless that difference would be mostly rounding error, as under mixed units.
+  const double lost = before + stack.total() - merged.energy.dot(shares);
+  const bool subtracts = lost >= gram_resolution * stack.total();
+  if (!subtracts) {
+    book_lost_rows(loss, merged, stack, shares);
   }
-
-  const Stack stack{state_.kept, z, state_.kept.rowwise().squaredNorm(), z.rowwise().squaredNorm()};
-  const MergeRequest request{rank_ + 1, n_components_,
-                             static_cast<std::uint64_t>(update.count) * 0x100000001B3U};
-  MergedStack merged = merge_stack(stack, *test_vectors_, request, *update.workspace);
-  untilt_newcomers(merged, stack, state_, *test_vectors_, n_components_);
-
-  const Vector share = ages ? survival(merged, z) : Vector::Ones(rank_);
-  const Indices alive = where(share.array() > 0);
-  const auto pick = [&](const Matrix& matrix) { return matrix(alive, every); };
-  const Vector roots = share(alive).cwiseSqrt();
-  const Vector energy = merged.energy(alive).cwiseProduct(share(alive));
-
-  // What lies outside the old directions has missed the average of what was dropped there.
-  const double average = state_.dropped / static_cast<double>(d - rank_);
-  const Matrix overlap = pick(merged.overlap);
-  state_.arrears.diagonal().array() -= average;
-  state_.arrears = congruent(overlap, state_.arrears);
-  state_.arrears.diagonal() += ((merged.energy(alive) - energy).array() + average).matrix().transpose();
-  state_.arrears = state_.arrears.cwiseMin(state_.dropped).cwiseMax(-state_.dropped);
-  state_.dropped += std::max(stack.kept_energy.sum() + stack.fresh_energy.sum() - energy.sum(), 0.0);
-
-  // E grows by S^T S - A'^T A'.
-  allocate(state_.kept, roots.size(), d);
-  for (Index i = 0; i < roots.size(); ++i) {
-    state_.kept.row(i) = roots(i) * merged.rows.row(alive[static_cast<std::size_t>(i)]);
+  Matrix kept = surviving_rows(std::move(merged.rows), alive, roots);
+  if (subtracts) {
+    loss.sketch += merged.sketch;
+    add_product(loss.sketch, inner_products(merged.tested, roots.asDiagonal() * merged.left(alive, every)),
+                kept, -1);
+    loss.dropped = (totals.scaled(totals.diagonal - totals.imputed) - column_energy(kept)).cwiseMax(0.0);
   }
-  const Matrix tested = inner_products(merged.tested, roots.asDiagonal() * pick(merged.left));
-  state_.sketch += merged.sketch;
-  multiply(state_.sketch, tested, Op::plain, state_.kept, Op::plain, -1, 1);
-  challenger_ = merged.rows.row(rank_).normalized();
+  state_.kept = shared(std::move(kept));
   state_.exact = false;
 }
 
-void TruncatedSolver::absorb(MatrixRef z, const Update& update) {
-  rescale(update.scale, update.total());
-  if (!scale_.isOnes(0)) {
-    z.array().rowwise() *= scale_.cwiseInverse().eval().array();
+void TruncatedSolver::truncate(const CentredBlock& z, const Totals& totals, bool ages) {
+  const Index rank = plan_.rank;
+  const Index k = plan_.n_components();
+  if (state_.kept->rows() + z.rows() <= rank || rank == z.cols()) {
+    keep_all(z);
+    return;
   }
-  absorb_scaled(z, update, !update.last && z.rows() >= min_rows_for_ageing);
-}
-
-void TruncatedSolver::merge(TruncatedSolver other, const Vector& between, const Update& update) {
-  rescale(update.scale, update.total());
-  other.rescale(update.scale, update.total());
-  append_rows(other.state_.kept, between.cwiseQuotient(scale_));
-  absorb_scaled(other.state_.kept, update, false);
-  state_.sketch += other.state_.sketch;
-  state_.dropped += other.state_.dropped;
-  state_.exact = state_.exact && other.state_.exact;
-}
-
-Matrix TruncatedSolver::factor() const { return state_.kept * scale_.asDiagonal(); }
-
-void TruncatedSolver::set_factor(const Matrix& rows) {
-  state_.kept = rows * scale_.cwiseInverse().asDiagonal();
-  restore_orthogonality();
-}
-
-Readout TruncatedSolver::read(const ReadRequest& request) && {
-  rescale(request.scale, request.total);
-  return read_truncation(std::move(state_), *test_vectors_, request);
-}
-
-void TruncatedSolver::transfer(Archive& archive, const Update& last) {
-  const Index d = scale_.size();
-  archive.field(state_.kept, rank_, d);
-  archive.field(state_.sketch, n_test_vectors, d);
-  archive.field(state_.arrears, state_.kept.rows(), state_.kept.rows());
-  archive.fields(state_.dropped, state_.exact);
-  archive.field(scale_, d);
-  archive.field(challenger_, d);
-  if (archive.loading()) {
-    archive.check(state_.sketch.rows() == n_test_vectors && state_.arrears.rows() == state_.kept.rows(),
-                  "a matrix with too few rows");
-    archive.check(scale_.cwiseQuotient(last.scale).isOnes(1e-9), "scales that contradict the variances");
-    const double total = last.total();
-    archive.check(state_.kept.squaredNorm() <= std::min(2 * total, max_energy) + 1e-290,
-                  "directions that exceed the variances");
-    // The estimates are only roughly bounded by the total, so this just keeps their squares finite.
-    const double limit = std::min(1e70 * total, max_energy) + 1e-290;
-    archive.check(state_.dropped >= 0 && state_.dropped <= limit &&
-                      state_.sketch.lpNorm<Eigen::Infinity>() <= limit &&
-                      state_.arrears.lpNorm<Eigen::Infinity>() <= limit && challenger_.norm() <= 2,
-                  "a sketch out of range");
+  const Vector kept_energy = state_.kept->rowwise().squaredNorm();
+  const Stack stack{*state_.kept, kept_energy, z, digits_for(kept_energy, z)};
+  const auto seed = static_cast<std::uint64_t>(totals.count) * 0x100000001B3U;
+  MergedStack merged = merge_stack(stack, {rank + 1, k, *state_.loss.tests, seed, plan_.policy});
+  if (plan_.policy.untilt_newcomers && !state_.exact) {
+    untilt_newcomers(merged, stack, state_.loss, state_.tuning.arrears, k);
   }
+  Vector shares = Vector::Ones(rank + 1);
+  shares(rank) = 0;  // the challenger
+  if (ages && plan_.policy.age_scouts) {
+    shares.head(rank) = surviving_shares(merged, stack, state_.tuning.challenger, rank, k);
+  }
+  settle(std::move(merged), stack, shares, totals);
+}
+
+void TruncatedSolver::absorb(CentredBlock& z, const Totals& totals) {
+  rescale(totals.scale);
+  z.divide_by(totals.scale);
+  // A block that is cut short is about to be read, and ageing only pays later.
+  truncate(z, totals, z.rows() >= std::max(plan_.block_rows, policy::least_rows_for_ageing));
+}
+
+void TruncatedSolver::merge(State other, const Vector& between, const Totals& totals) {
+  rescale(totals.scale);
+  Matrix rows = other.factor(plan_.n_features);
+  append_rows(rows, between);
+  CentredBlock z(rows);
+  z.divide_by(totals.scale);
+  state_.loss = joined(std::move(state_.loss), std::move(other.loss), totals.scale);
+  state_.exact = state_.exact && other.exact;
+  truncate(z, totals, false);
+}
+
+void TruncatedSolver::set_factor(const Matrix& rows, const Totals& totals) {
+  state_.loss.rescale(totals.scale);
+  keep_orthogonalized(rows * totals.scale.cwiseInverse().asDiagonal());
 }
 
 }  // namespace streampca::detail

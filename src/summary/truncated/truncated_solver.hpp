@@ -1,65 +1,61 @@
 #pragma once
 
-#include <memory>
-
-#include "format/archive.hpp"
-#include "summary/readout.hpp"
-#include "summary/truncated/stack_merge.hpp"
-#include "summary/update.hpp"
+#include "summary/plan.hpp"
+#include "summary/truncated/loss.hpp"
+#include "summary/truncated/stack.hpp"
 
 namespace streampca::detail {
 
-/// What the truncated solver knows about the scatter matrix, A^T A + E, in scaled units.
-struct Truncation {
-  /// A = Sigma V^T: orthogonal rows.
-  Matrix kept;
-  /// Omega E, where E is the sum of all that was dropped (Tropp et al. 2019).
-  Matrix sketch;
-  /// The trace of E.
-  double dropped = 0;
-  /// A guess at V E V^T: a direction admitted late has missed its share of what was dropped before.
+/// What the heuristics remember. Without it they start again from nothing, and every promise still holds.
+struct TruncatedTuning {
+  /// The guess at V E V^T, for the kept directions V.
   Matrix arrears;
+  /// The strongest direction that the last merge rejected, or zeros.
+  Vector challenger;
+
+  static TruncatedTuning none(Index kept_rows, Index n_features) {
+    return {Matrix::Zero(kept_rows, kept_rows), Vector::Zero(n_features)};
+  }
+};
+
+/// The scatter matrix as A^T A + E, in the units of `loss.scale`.
+struct TruncatedState {
+  /// A = Sigma V^T: orthogonal rows, shared between copies.
+  std::shared_ptr<const Matrix> kept;
+  Loss loss;
   /// No stack has lost a row.
   bool exact = true;
+  TruncatedTuning tuning;
+
+  static TruncatedState empty(Index n_features);
+
+  /// A, in the input's units.
+  [[nodiscard]] Matrix factor(Index /*n_features*/) const { return *kept * loss.scale.asDiagonal(); }
 };
 
-/// Ross/Brand merges: each block is stacked under the kept directions, and the strongest `rank` remain.
+/// Ross/Brand merges: each block is stacked under the kept directions, and the strongest `plan.rank` remain.
 class TruncatedSolver {
  public:
-  TruncatedSolver(Index n_features, Index n_components, Index rank);
+  using State = TruncatedState;
+
+  TruncatedSolver(const Plan& plan, State& state) : plan_(plan), state_(state) {}
 
   void decay(double factor);
-  /// Overwrites z.
-  void absorb(MatrixRef z, const Update& update);
-  void merge(TruncatedSolver other, const Vector& between, const Update& update);
-
-  /// Rows F, in the input's units, with F^T F = the kept scatter; and the reverse.
-  [[nodiscard]] Matrix factor() const;
-  void set_factor(const Matrix& rows);
-
-  [[nodiscard]] Readout read(const ReadRequest& request) &&;
-
-  /// What is loaded must agree with `last`, the latest update.
-  void transfer(Archive& archive, const Update& last);
+  void absorb(CentredBlock& z, const Totals& totals);
+  void merge(State other, const Vector& between, const Totals& totals);
+  void set_factor(const Matrix& rows, const Totals& totals);
+  void rescale(const Vector& scale);
 
  private:
-  void rescale(const Vector& scale, double total);
-  void restore_orthogonality();
-  void absorb_scaled(const ConstMatrixRef& z, const Update& update, bool ages);
-  /// The share of its energy that each of the merged directions keeps.
-  [[nodiscard]] Vector survival(const MergedStack& merged, const ConstMatrixRef& z) const;
+  void keep_orthogonalized(const Matrix& rows);
+  void keep_all(const CentredBlock& z);
+  void truncate(const CentredBlock& z, const Totals& totals, bool ages);
+  [[nodiscard]] Digits digits_for(const Vector& kept_energy, const CentredBlock& z) const;
+  /// Keeps these shares of the merged directions' energy, and books all the rest of the stack as lost.
+  void settle(MergedStack merged, const Stack& stack, const Vector& shares, const Totals& totals);
 
-  Index n_components_;
-  Index rank_;
-  /// Omega: fixed random rows, shared between copies.
-  std::shared_ptr<const Matrix> test_vectors_;
-  Truncation state_;
-  Vector scale_;
-  /// The strongest direction that the last merge rejected, or zeros.
-  Vector challenger_;
+  const Plan& plan_;
+  State& state_;
 };
-
-/// The reported pairs with their error estimates.
-Readout read_truncation(Truncation state, const Matrix& test_vectors, const ReadRequest& request);
 
 }  // namespace streampca::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+namespace streampca::detail {
+
+/// A value that the first of any number of readers computes.
+template <class T>
+class Lazy {
+ public:
+  template <class Compute>
+  const T& get(Compute compute) const {
+    if (!ready_.load(std::memory_order_acquire)) {
+      const std::scoped_lock lock(mutex_);
+      if (!value_) {
+        value_.emplace(compute());
+        ready_.store(true, std::memory_order_release);
+      }
+    }
+    return *value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::atomic<bool> ready_ = false;
+  mutable std::optional<T> value_;
+};
+
+}  // namespace streampca::detail

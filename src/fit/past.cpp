@@ -1,0 +1,67 @@
+#include "fit/past.hpp"
+
+#include <cmath>
+
+#include "fit/imputation.hpp"
+
+namespace streampca::detail {
+namespace {
+
+/// Ages each row's weight to the end of its block. Returns the weight of the pairs within single rows: a row
+/// of weight w stands for w equal rows, which make w (w - 1) pairs.
+double age_within_block(Vector& weights, std::optional<double> half_life) {
+  if (!half_life) {
+    return (weights.array() * (weights.array() - 1).max(0.0)).sum();
+  }
+  double own_pairs = 0;
+  for (Index i = 0; i < weights.size(); ++i) {
+    const double factor = std::exp2(static_cast<double>(i + 1 - weights.size()) / *half_life);
+    own_pairs += factor * factor * weights(i) * std::max(weights(i) - 1, 0.0);
+    weights(i) *= factor;
+  }
+  return own_pairs;
+}
+
+}  // namespace
+
+Past Past::empty(const Plan& plan) {
+  Past past{Summary(plan), std::nullopt};
+  if (plan.options.missing == Missing::impute && plan.options.half_life) {
+    past.readings = Readings::of(Matrix(0, plan.n_features), Vector(0));
+  }
+  return past;
+}
+
+void Past::age(std::int64_t rows) {
+  if (const std::optional<double> half_life = summary.plan().options.half_life) {
+    const double factor = std::exp2(-static_cast<double>(rows) / *half_life);
+    summary.decay(factor);
+    if (readings) {
+      readings->weight *= factor;
+    }
+  }
+}
+
+bool Past::absorb(const RawRows& rows, Vector weights) {
+  const Options& options = summary.plan().options;
+  const double own_pairs = age_within_block(weights, options.half_life);
+  if (options.missing == Missing::impute) {
+    absorb_with_gaps(*this, rows, weights, own_pairs);
+    return true;
+  }
+  age(rows.rows);
+  return summary.absorb(rows, weights, own_pairs);
+}
+
+void Past::merge(Past other) {
+  if (summary.plan().options.missing == Missing::impute) {
+    exchange_unseen_features(summary, other.summary);
+  }
+  age(other.summary.moments().count);
+  summary.merge(std::move(other.summary));
+  if (readings && other.readings) {
+    readings->merge(*other.readings);
+  }
+}
+
+}  // namespace streampca::detail

@@ -1,0 +1,159 @@
+#include <cmath>
+
+#include "base/access.hpp"
+#include "fit/estimator.hpp"
+#include "format/objects.hpp"
+#include "format/solvers.hpp"
+#include "summary/options.hpp"
+
+namespace streampca::detail {
+namespace {
+
+/// Imputed values may lie outside the range of the input.
+constexpr double max_mean = 1e10 * max_magnitude;
+
+void serialize(Archive& archive, Plan& plan) {
+  archive.fields(plan.options, plan.n_features, plan.block_rows, plan.rank);
+  if (archive.version() >= 2) {
+    archive.field(plan.float_input);
+  }
+  if (!archive.loading()) {
+    return;
+  }
+  validate(plan.options);
+  archive.expect(plan.rank > 0 ? 16 : 3, plan.n_features);
+  const Index k = plan.n_components();
+  archive.check(plan.n_features == 0 ||
+                    (k <= plan.n_features && plan.block_rows >= 1 && plan.block_rows <= max_block_rows &&
+                     (plan.rank == 0 || (plan.rank >= k && plan.rank <= plan.n_features))),
+                "sizes that contradict each other");
+}
+
+void serialize(Archive& archive, Moments& moments, Index d) {
+  archive.fields(moments.count, moments.weight, moments.pairs);
+  for (Vector* vector : {&moments.origin, &moments.remainder, &moments.energy}) {
+    archive.field(*vector, d);
+  }
+  const double weight = moments.weight;
+  archive.check(moments.count == 0 ? weight == 0 : weight >= 1e-31 && weight <= 1e50,
+                "a total weight out of range");
+  archive.check(moments.pairs >= 0 && moments.pairs <= 2 * weight * weight, "a pair weight out of range");
+  archive.check(
+      (moments.origin.array().abs() <= max_mean && moments.remainder.array().abs() <= max_mean).all(),
+      "a mean out of range");
+  archive.check((moments.energy.array() >= 0 && moments.energy.array() <= max_mean * max_mean * weight).all(),
+                "a negative or huge variance");
+}
+
+void serialize(Archive& archive, GapCounts& gaps, const Moments& moments) {
+  archive.field(gaps.observed, moments.energy.size());
+  archive.field(gaps.imputed_energy, moments.energy.size());
+  archive.field(gaps.any_imputed);
+  archive.check(gaps.observed.minCoeff() >= 0 && gaps.imputed_energy.minCoeff() >= 0 &&
+                    (gaps.imputed_energy.array() <= 2 * moments.energy.array() + 1e-290).all(),
+                "gap counts out of range");
+}
+
+void serialize(Archive& archive, SummaryState& state, const Plan& plan) {
+  serialize(archive, state.moments, plan.n_features);
+  if (plan.options.missing == Missing::impute) {
+    serialize(archive, state.gaps, state.moments);
+  }
+  const Totals totals = Summary(plan, {state.moments, state.gaps, {}, {}}).totals();
+  if (auto* truncated = std::get_if<TruncatedState>(&state.solver)) {
+    serialize(archive, *truncated, totals, plan.rank);
+    return;
+  }
+  serialize(archive, std::get<ExactState>(state.solver), totals);
+  if (archive.version() >= 2) {
+    archive.if_present(state.inherited, [&](Loss& loss) { serialize(archive, loss, totals); });
+  }
+}
+
+/// Format 1 kept no readings, so they start from the model's own moments.
+void serialize(Archive& archive, Readings& readings, const Moments& moments) {
+  const Index d = moments.energy.size();
+  if (archive.version() == 1) {
+    if (moments.count > 0) {
+      readings = {Vector::Constant(d, moments.weight), moments.mean(), moments.variance()};
+    }
+    return;
+  }
+  for (Vector* vector : {&readings.weight, &readings.mean, &readings.variance}) {
+    archive.field(*vector, d);
+  }
+  archive.check((readings.weight.array() >= 0 && readings.weight.array() <= 1e50 &&
+                 readings.mean.array().abs() <= max_mean && readings.variance.array() >= 0 &&
+                 readings.variance.array() <= max_mean * max_mean)
+                    .all(),
+                "readings out of range");
+}
+
+void serialize(Archive& archive, Past& past, const Plan& plan) {
+  SummaryState state = past.summary.state();
+  serialize(archive, state, plan);
+  if (past.readings) {
+    serialize(archive, *past.readings, state.moments);
+  }
+  past.summary = Summary(plan, std::move(state));
+}
+
+/// Stands for NaN, since checkpoints hold only finite numbers.
+constexpr double stored_gap = 1e300;
+
+void save_pending(Archive& archive, const PendingRows& pending) {
+  const RawRows rows = pending.rows();
+  Index size = rows.rows;
+  Vector weights = pending.weights();
+  archive.field(size);
+  archive.field(weights, size);
+  Vector row(rows.cols);
+  with_matrix(rows, [&](const auto& matrix) {
+    for (Index i = 0; i < size; ++i) {
+      row = matrix.row(i).template cast<double>().unaryExpr(
+          [](double x) { return std::isnan(x) ? stored_gap : x; });
+      archive.field(row, row.size());
+    }
+  });
+}
+
+PendingRows load_pending(Archive& archive, const Plan& plan) {
+  Index size = 0;
+  archive.field(size);
+  archive.check(size < plan.block_rows, "more pending rows than a block holds");
+  archive.expect(size, plan.n_features + 1);
+  Vector weights;
+  Matrix rows(size, plan.n_features);
+  archive.field(weights, size);
+  archive.field(rows.data(), rows.size());
+  archive.check((weights.array() >= min_weight && weights.array() <= max_weight).all(),
+                "a weight out of range");
+  const double gap = plan.options.missing == Missing::impute ? stored_gap : 0;
+  archive.check((rows.array().abs() <= max_magnitude || rows.array() == gap).all(), "a value out of range");
+  rows = (rows.array() == stored_gap).select(std::nan(""), rows);
+  return {plan.block_rows, raw(rows), weights};
+}
+
+}  // namespace
+
+void serialize(Archive& archive, IncrementalPCA& pca) {
+  const EstimatorState& state = Access::data(pca).state();
+  Plan plan = state.past.summary.plan();
+  plan.options = state.options;
+  serialize(archive, plan);
+  if (plan.n_features == 0) {
+    if (archive.loading()) {
+      pca = IncrementalPCA(plan.options);
+    }
+    return;
+  }
+  Past past = archive.loading() ? Past::empty(plan) : state.past;
+  serialize(archive, past, plan);
+  if (archive.loading()) {
+    pca = Access::wrap(Estimator({plan.options, std::move(past), load_pending(archive, plan)}));
+  } else {
+    save_pending(archive, state.pending);
+  }
+}
+
+}  // namespace streampca::detail

@@ -1,0 +1,180 @@
+#include "kernels/multiply.hpp"
+
+#include "base/buffer.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/multiply.cpp"
+#include <hwy/foreach_target.h>  // NOLINT(bugprone-suspicious-include)
+
+#include "kernels/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace streampca::kernels::HWY_NAMESPACE {
+namespace {
+
+// A slab of b stays in the second-level cache, while a tile's rows of a stay in the first.
+template <class T>
+constexpr Index slab_depth = 2048 / sizeof(T);
+constexpr Index slab_width = 192;
+static_assert(2048 * slab_width <= detail::thread_scratch_bytes);
+
+/// Copies `width` columns of b, padded with zeros, so that a tile reads them in order.
+template <class T>
+void pack_panel(Operand<T> b, Index depth, Index width, T* HWY_RESTRICT panel) {
+  const Tag<T> d;
+  if (b.col_step == 1 && width == tile_width<T>) {
+    for (Index p = 0; p < depth; ++p) {
+      STREAMPCA_UNROLLED
+      for (Index j = 0; j < tile_width<T>; j += lanes<T>) {
+        hn::Store(hn::LoadU(d, &b(p, j)), d, panel + p * tile_width<T> + j);
+      }
+    }
+    return;
+  }
+  for (Index p = 0; p < depth; ++p, panel += tile_width<T>) {
+    hn::Store(hn::Zero(d), d, panel + (width - 1) / lanes<T> * lanes<T>);
+    for (Index j = 0; j < width; ++j) {
+      panel[j] = b(p, j);
+    }
+  }
+}
+
+/// The first `Rows` rows and `width` columns of the product, with b at `right`.
+template <Index Rows, class T>
+HWY_NOINLINE void multiply_panel(const Product<T>& product, const T* right, Index right_step, Index width) {
+  const Tag<T> d;
+  const T* left[Rows];
+  for (Index r = 0; r < Rows; ++r) {
+    left[r] = &product.a(std::min(r, product.rows - 1), 0);
+  }
+  with_vectors<T>(width, [&](auto vectors) STREAMPCA_INLINED {
+    Vec<T> sums[Rows][vectors];
+    multiply_tile<Rows, vectors>(
+        product.depth, [&](Index r, Index p) STREAMPCA_INLINED { return left[r][p]; }, right, right_step,
+        [&](Index r, Index v, Vec<T> sum) STREAMPCA_INLINED { sums[r][v] = sum; });
+    const Vec<T> alpha = hn::Set(d, product.alpha);
+    const bool adds = product.adds;
+    for (Index r = 0, rows = std::min(Rows, product.rows); r < rows; ++r) {
+      T* out = product.out + r * product.out_step;
+      const auto finish = [&](Index v, auto count) STREAMPCA_INLINED {
+        const Vec<T> before = adds ? load(d, out + v * lanes<T>, count) : hn::Zero(d);
+        store(hn::MulAdd(alpha, sums[r][v], before), d, out + v * lanes<T>, count);
+      };
+      for (Index v = 0; v + 1 < vectors; ++v) {
+        finish(v, Constant<lanes<T>>());
+      }
+      const Index rest = width - (vectors - 1) * lanes<T>;
+      rest == lanes<T> ? finish(vectors - 1, Constant<lanes<T>>()) : finish(vectors - 1, rest);
+    }
+  });
+}
+
+/// A product whose b fits in `slab`.
+template <Index Rows, class T>
+void multiply_slab(const Product<T>& product, T* slab) {
+  constexpr Index width = tile_width<T>;
+  // Copying b pays only if several tiles read it.
+  const Index unpacked =
+      product.b.col_step == 1 && product.rows <= 2 * Rows ? product.cols / width * width : 0;
+  for (Index j = unpacked; j < product.cols; j += width) {
+    pack_panel(product.b.from(0, j), product.depth, std::min(width, product.cols - j),
+               slab + j * product.depth);
+  }
+  T turned[Rows * slab_depth<T>];
+  for (Index i = std::max<Index>(-product.band, 0) / Rows * Rows; i < product.rows; i += Rows) {
+    Product<T> tile = product;
+    tile.rows = std::min(Rows, product.rows - i);
+    tile.a = product.a.from(i, 0);
+    if (product.a.col_step != 1) {
+      for (Index p = 0; p < product.depth; ++p) {
+        for (Index r = 0; r < tile.rows; ++r) {
+          turned[r * product.depth + p] = tile.a(r, p);
+        }
+      }
+      tile.a = {turned, product.depth, 1};
+    }
+    const Index end = std::min(product.cols, i + Rows + product.band);
+    for (Index j = 0; j < end; j += width) {
+      tile.out = product.out + i * product.out_step + j;
+      for (Index r = 0; r < tile.rows; ++r) {
+        prefetch(tile.out + r * product.out_step, width);
+      }
+      j < unpacked ? multiply_panel<Rows>(tile, &product.b(0, j), product.b.row_step, width)
+                   : multiply_panel<Rows>(tile, slab + j * product.depth, width, std::min(width, end - j));
+    }
+  }
+}
+
+/// One row against columns that are contiguous: dot products, with no copy.
+template <class T>
+void multiply_by_dots(const Product<T>& product) {
+  const Tag<T> d;
+  constexpr Index together = 4;
+  for (Index j = 0; j < product.cols; j += together) {
+    const T* columns[together];
+    Vec<T> sums[together];
+    for (Index c = 0; c < together; ++c) {
+      columns[c] = &product.b(0, std::min(j + c, product.cols - 1));
+      sums[c] = hn::Zero(d);
+    }
+    for_each_vector<T>(product.depth, [&](Index p, auto count) STREAMPCA_INLINED {
+      const Vec<T> row = load(d, product.a.data + p, count);
+      STREAMPCA_UNROLLED
+      for (Index c = 0; c < together; ++c) {
+        sums[c] = hn::MulAdd(row, load(d, columns[c] + p, count), sums[c]);
+      }
+    });
+    STREAMPCA_UNROLLED
+    for (Index c = 0; c < together; ++c) {
+      if (j + c < product.cols) {
+        T& out = product.out[j + c];
+        out = product.alpha * hn::GetLane(hn::SumOfLanes(d, sums[c])) + (product.adds ? out : 0);
+      }
+    }
+  }
+}
+
+template <class T>
+void multiply_any(const Product<T>& product) {
+  if (product.rows == 1 && product.a.col_step == 1 && product.b.row_step == 1) {
+    multiply_by_dots(product);
+    return;
+  }
+  T* slab = static_cast<T*>(detail::scratch_of_this_thread());
+  for (Index j = 0; j < product.cols; j += slab_width) {
+    for (Index p = 0; p < std::max<Index>(product.depth, 1); p += slab_depth<T>) {
+      Product<T> part = product;
+      part.cols = std::min(slab_width, product.cols - j);
+      part.depth = std::min(slab_depth<T>, product.depth - p);
+      part.a = product.a.from(0, p);
+      part.b = product.b.from(p, j);
+      part.out = product.out + j;
+      part.adds = product.adds || p > 0;
+      part.band = product.band - j;
+      product.rows == 1 ? multiply_slab<1>(part, slab) : multiply_slab<tile_rows>(part, slab);
+    }
+  }
+}
+
+}  // namespace
+
+void multiply_doubles(const Product<double>& product) { multiply_any(product); }
+void multiply_floats(const Product<float>& product) { multiply_any(product); }
+const char* own_name() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace streampca::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace streampca::kernels {
+
+HWY_EXPORT(multiply_doubles);
+HWY_EXPORT(multiply_floats);
+HWY_EXPORT(own_name);
+
+void multiply(const Product<double>& product) { HWY_DYNAMIC_DISPATCH(multiply_doubles)(product); }
+void multiply(const Product<float>& product) { HWY_DYNAMIC_DISPATCH(multiply_floats)(product); }
+const char* target_name() { return HWY_DYNAMIC_DISPATCH(own_name)(); }
+
+}  // namespace streampca::kernels
+#endif

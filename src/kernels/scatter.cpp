@@ -1,0 +1,304 @@
+#include "kernels/scatter.hpp"
+
+#include <atomic>
+
+#include "base/buffer.hpp"
+#include "base/mix.hpp"
+#include "kernels/dither.hpp"
+#include "kernels/triangle_layout.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/scatter.cpp"
+#include <hwy/foreach_target.h>  // NOLINT(bugprone-suspicious-include)
+
+#include "kernels/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace streampca::kernels::HWY_NAMESPACE {
+namespace {
+
+using detail::pieces_of;
+using detail::round_up;
+using Pair = std::int32_t;
+
+constexpr Tag<double> doubles;
+/// Lines of a panel that are summed in one go.
+constexpr Index slab_lines = 256;
+/// Rows that one task packs.
+constexpr Index pack_rows = shortest_chunk;
+
+/// Z as the tiles read it: slabs of lines, each cut into panels a tile wide. A line is a row of doubles, or
+/// two rows of integers.
+template <class T>
+class Packed {
+ public:
+  Packed(Index lines, Index cols)
+      : lines_(lines),
+        cols_(cols),
+        height_(std::min(lines, slab_lines)),
+        width_(round_up(round_up(cols, strip_rows), tile_width<T>)),
+        memory_(detail::Buffer::of<T>(round_up(lines, height_) * width_)) {}
+
+  [[nodiscard]] Index lines() const { return lines_; }
+  [[nodiscard]] Index cols() const { return cols_; }
+  [[nodiscard]] T* at(Index line, Index col) const {
+    constexpr Index panel = tile_width<T>;
+    const Index within = line % slab_lines;
+    return memory_.as<T>() + (line - within) * width_ + (col / panel * height_ + within) * panel +
+           col % panel;
+  }
+
+  /// Tiles read on to the end of the last strip.
+  void pad(Index first_line, Index count) const {
+    for (Index j = round_up(cols_, lanes<double>); j < round_up(cols_, strip_rows); j += lanes<double>) {
+      for (Index line = 0; line < count; ++line) {
+        std::fill_n(at(first_line, j) + line * tile_width<T>, lanes<double>, T{0});
+      }
+    }
+  }
+
+ private:
+  Index lines_;
+  Index cols_;
+  Index height_;
+  Index width_;
+  detail::Buffer memory_;
+};
+
+/// Where a tile's sums go: out = in + sums.
+struct Destination {
+  const double* in;
+  double* out;
+  Index step;
+};
+
+HWY_NOINLINE void add_tile(const double* left, const double* right, Index lines, Index width,
+                           Destination place) {
+  constexpr Index panel = tile_width<double>;
+  with_vectors<double>(width, [&](auto vectors) STREAMPCA_INLINED {
+    multiply_tile<tile_rows, vectors>(
+        lines, [&](Index r, Index p) STREAMPCA_INLINED { return left[p * panel + r]; }, right, panel,
+        [&](Index r, Index v, Vec<double> sum) STREAMPCA_INLINED {
+          const Index at = r * place.step + v * lanes<double>;
+          hn::Store(hn::Add(hn::Load(doubles, place.in + at), sum), doubles, place.out + at);
+        });
+  });
+}
+
+HWY_INLINE Vec<double> widen(Vec<Pair> sums, [[maybe_unused]] Index half) {
+#if HWY_TARGET == HWY_SCALAR
+  return hn::PromoteTo(doubles, sums);
+#else
+  const hn::Half<Tag<Pair>> d;
+  return hn::PromoteTo(doubles, half == 0 ? hn::LowerHalf(d, sums) : hn::UpperHalf(d, sums));
+#endif
+}
+
+HWY_NOINLINE void add_tile(const Pair* left, const Pair* right, Index lines, Index width, Destination place,
+                           const double* left_steps, const double* right_steps) {
+  constexpr Index panel = tile_width<Pair>;
+  with_vectors<Pair>(width, [&](auto vectors) STREAMPCA_INLINED {
+    multiply_tile<tile_rows, vectors>(
+        lines, [&](Index r, Index p) STREAMPCA_INLINED { return left[p * panel + r]; }, right, panel,
+        [&](Index r, Index v, Vec<Pair> sum) STREAMPCA_INLINED {
+          STREAMPCA_UNROLLED
+          for (Index half = 0; half < lanes<Pair> / lanes<double>; ++half) {
+            const Index j = v * lanes<Pair> + half * lanes<double>;
+            const Index at = r * place.step + j;
+            const Vec<double> unit =
+                hn::Mul(hn::Set(doubles, left_steps[r]), hn::Load(doubles, right_steps + j));
+            hn::Store(hn::MulAdd(widen(sum, half), unit, hn::Load(doubles, place.in + at)), doubles,
+                      place.out + at);
+          }
+        });
+  });
+}
+
+/// A task's part of the triangle, which stays in the second-level cache along with its panels.
+struct Patch {
+  static constexpr Index height = 96;
+  static constexpr Index width = 192;
+  Index top;
+  Index left;
+};
+
+/// Calls add(line, i, j, width, destination) for each slab and tile, and then finish(patch) for each patch.
+template <class T, class Add, class Finish>
+void for_each_tile(const Packed<T>& z, const double* from, double* to, const Add& add, const Finish& finish) {
+  const Index down = pieces_of(z.cols(), Patch::height);
+  const Index across = pieces_of(z.cols(), Patch::width);
+  const Index work = z.lines() * z.cols() * z.cols() / Index{16 / sizeof(T)};
+  detail::for_each_task(down * across, work, [&](Index task) HWY_ATTR {
+    const Patch patch{(down - 1 - task % down) * Patch::height, task / down * Patch::width};
+    const Index bottom = std::min(patch.top + Patch::height, z.cols());
+    for (Index line = 0; line < z.lines(); line += slab_lines) {
+      const double* in = line == 0 ? from : to;
+      for (Index i = std::max(patch.top, patch.left); i < bottom; i += tile_rows) {
+        const Index end = std::min(patch.left + Patch::width, i + tile_rows);
+        for (Index j = patch.left; j < end; j += tile_width<T>) {
+          const Index at = row_offset(i) + j;
+          for (Index r = 0; line == 0 && r < tile_rows; ++r) {
+            prefetch(in + at + r * row_length(i), tile_width<T>);
+            prefetch(to + at + r * row_length(i), tile_width<T>);
+          }
+          add(line, i, j, end - j, Destination{in + at, to + at, row_length(i)});
+        }
+      }
+    }
+    finish(patch);
+  });
+}
+
+template <class T>
+void pack_doubles(const T* data, const RawRows& rows, const Centring& centring, Index first, Index count,
+                  const Packed<double>& z) {
+  const Index step = rows.step;
+  for_each_vector<double>(rows.cols, [&](Index j, auto width) STREAMPCA_INLINED {
+    const Deviation deviation(centring, j, width);
+    double* out = z.at(first, j);
+    for (Index i = first; i < first + count; ++i, out += tile_width<double>) {
+      hwy::Prefetch(data + i * step + j + 48);
+      hn::Store(deviation(load_doubles(data + i * step + j, width), i), doubles, out);
+    }
+  });
+  z.pad(first, count);
+}
+
+/// Returns whether the rows were whole numbers; that is only looked at if they are `Whole`.
+template <bool Whole, class T>
+bool pack_pairs(const T* data, const RawRows& rows, const Centring& centring, const double* steps,
+                std::uint64_t seed, Index first, Index count, const Packed<Pair>& z) {
+  const hn::Rebind<Pair, Tag<double>> pairs;
+  const Index step = rows.step;
+  std::size_t phases[pack_rows];
+  for (Index i = 0; i < count; ++i) {
+    phases[i] = detail::mix((seed + static_cast<std::uint64_t>(first + i)) * detail::mix_increment);
+  }
+  auto misfits = hn::FirstN(doubles, 0);
+  for_each_vector<double>(rows.cols, [&](Index j, auto width) STREAMPCA_INLINED {
+    const Deviation deviation(centring, j, width);
+    const Vec<double> unit = hn::Load(doubles, steps + j);
+    const Vec<double> gain =
+        hn::IfThenElseZero(hn::Gt(unit, hn::Zero(doubles)), hn::Div(hn::Set(doubles, 1), unit));
+    const auto integers = [&](Index i) STREAMPCA_INLINED {
+      hwy::Prefetch(data + (first + i) * step + j + 48);
+      const Vec<double> value = deviation(load_doubles(data + (first + i) * step + j, width), first + i);
+      if constexpr (Whole) {
+        misfits = hn::Or(misfits, hn::Ne(value, hn::Round(value)));
+        return hn::DemoteTo(pairs, value);
+      } else {
+        const double* noise = &dither[(phases[i] + static_cast<std::size_t>(j)) % dither_period];
+        return hn::DemoteTo(pairs, hn::Round(hn::MulAdd(value, gain, hn::LoadU(doubles, noise))));
+      }
+    };
+    Pair* out = z.at(first / 2, j);
+    for (Index i = 0; i < count; i += 2, out += tile_width<Pair>) {
+      const auto low = hn::And(integers(i), hn::Set(pairs, 0xFFFF));
+      hn::Store(i + 1 < count ? hn::Or(low, hn::ShiftLeft<16>(integers(i + 1))) : low, pairs, out);
+    }
+  });
+  z.pad(first / 2, pieces_of(count, 2));
+  return hn::AllFalse(doubles, misfits);
+}
+
+void add_outer_products(const Patch& patch, Index size, const double* f, const double* u, double* to) {
+  for (Index i = std::max(patch.top, patch.left); i < std::min(patch.top + Patch::height, size); ++i) {
+    double* out = to + row_offset(i);
+    const Vec<double> f_i = hn::Set(doubles, f[i]);
+    const Vec<double> u_i = hn::Set(doubles, u[i]);
+    for_each_vector<double>(
+        std::min(Patch::width, i + 1 - patch.left), [&](Index j, auto count) STREAMPCA_INLINED {
+          j += patch.left;
+          const Vec<double> term =
+              hn::MulAdd(f_i, load_doubles(u + j, count), hn::Mul(u_i, load_doubles(f + j, count)));
+          hn::Store(hn::Add(hn::Load(doubles, out + j), term), doubles, out + j);
+        });
+  }
+}
+
+/// The steps in rows that are aligned, and padded as the triangle's are.
+detail::Buffer padded_steps(const Quantization& quantization, Index chunks, Index cols) {
+  const Index width = round_up(cols, strip_rows);
+  auto steps = detail::Buffer::of<double>(chunks * width);
+  std::fill_n(steps.as<double>(), chunks * width, quantization.steps == nullptr ? 1.0 : 0.0);
+  for (Index c = 0; quantization.steps != nullptr && c < chunks; ++c) {
+    std::copy_n(quantization.steps + c * cols, cols, steps.as<double>() + c * width);
+  }
+  return steps;
+}
+
+}  // namespace
+
+void add_scatter(const RawRows& rows, const Centring& centring, const double* from, double* to) {
+  const Packed<double> z(rows.rows, rows.cols);
+  detail::for_each_piece(rows.rows, pack_rows, rows.rows * rows.cols * detail::work_per_entry,
+                         [&](Index first, Index count) HWY_ATTR {
+                           with_type(rows, [&](const auto* data) STREAMPCA_INLINED {
+                             pack_doubles(data, rows, centring, first, count, z);
+                           });
+                         });
+  const auto add = [&](Index line, Index i, Index j, Index width, Destination place) STREAMPCA_INLINED {
+    add_tile(z.at(line, i), z.at(line, j), std::min(slab_lines, z.lines() - line), width, place);
+  };
+  for_each_tile(z, from, to, add, [](const Patch& /*patch*/) {});
+}
+
+bool add_integer_scatter(const RawRows& rows, const Centring& centring, const Quantization& quantization,
+                         const double* from, double* to) {
+  const Packed<Pair> z(pieces_of(rows.rows, 2), rows.cols);
+  const Index chunk_lines = quantization.chunk_rows / 2;
+  const detail::Buffer steps = padded_steps(quantization, pieces_of(z.lines(), chunk_lines), rows.cols);
+  const auto steps_at = [&](Index line) {
+    return steps.as<double>() + line / chunk_lines * round_up(rows.cols, strip_rows);
+  };
+  std::atomic<bool> fits = true;
+  const auto pack = [&](Index first, Index count) HWY_ATTR {
+    with_type(rows, [&](const auto* data) STREAMPCA_INLINED {
+      if (quantization.steps != nullptr) {
+        pack_pairs<false>(data, rows, centring, steps_at(first / 2), quantization.seed, first, count, z);
+      } else if (fits && !pack_pairs<true>(data, rows, centring, steps_at(0), 0, first, count, z)) {
+        fits = false;
+      }
+    });
+  };
+  detail::for_each_piece(rows.rows, pack_rows, rows.rows * rows.cols * detail::work_per_entry, pack);
+  if (!fits) {
+    return false;
+  }
+  const auto add = [&](Index slab, Index i, Index j, Index width, Destination place) STREAMPCA_INLINED {
+    const Index end = std::min(slab + slab_lines, z.lines());
+    const double* unit = steps_at(slab);
+    for (Index line = slab; line < end; line += chunk_lines, unit += round_up(rows.cols, strip_rows)) {
+      add_tile(z.at(line, i), z.at(line, j), std::min(chunk_lines, end - line), width, place, unit + i,
+               unit + j);
+      place.in = place.out;
+    }
+  };
+  for_each_tile(z, from, to, add, [&](const Patch& patch) HWY_ATTR {
+    if (quantization.f != nullptr) {
+      add_outer_products(patch, rows.cols, quantization.f, quantization.u, to);
+    }
+  });
+  return true;
+}
+
+}  // namespace streampca::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace streampca::kernels {
+
+HWY_EXPORT(add_scatter);
+HWY_EXPORT(add_integer_scatter);
+
+void add_scatter(const RawRows& rows, const Centring& centring, const double* from, double* to) {
+  HWY_DYNAMIC_DISPATCH(add_scatter)(rows, centring, from, to);
+}
+
+bool add_integer_scatter(const RawRows& rows, const Centring& centring, const Quantization& quantization,
+                         const double* from, double* to) {
+  return HWY_DYNAMIC_DISPATCH(add_integer_scatter)(rows, centring, quantization, from, to);
+}
+
+}  // namespace streampca::kernels
+#endif

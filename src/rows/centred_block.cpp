@@ -1,0 +1,129 @@
+#include "rows/centred_block.hpp"
+
+#include <cmath>
+
+#include "base/parallel.hpp"
+#include "kernels/scatter.hpp"
+#include "kernels/sweep.hpp"
+#include "linalg/products.hpp"
+#include "rows/integer_scatter.hpp"
+
+namespace streampca::detail {
+namespace {
+
+/// Entries far below the largest become zero, because subnormal floats are very slow.
+Temporary<float> narrowed(const ConstMatrixRef& rows, const Vector& gains) {
+  Temporary<float> floats(rows.rows(), rows.cols());
+  for_each_piece(rows.rows(), 8, rows.size() * work_per_entry, [&](Index first, Index count) {
+    for (Index i = first; i < first + count; ++i) {
+      constexpr double absorber = 0x1p3;  // adding it rounds to a multiple of 2^-49
+      floats.view().row(i) = ((gains(i) * rows.row(i).array() + absorber) - absorber).cast<float>();
+    }
+  });
+  return floats;
+}
+
+}  // namespace
+
+CentredBlock::CentredBlock(const RawRows& rows, Vector roots, Vector pivot, Vector shift, Vector energy)
+    : rows_(rows),
+      roots_(std::move(roots)),
+      pivot_(std::move(pivot)),
+      shift_(std::move(shift)),
+      energy_(std::move(energy)) {}
+
+CentredBlock::CentredBlock(const ConstMatrixRef& z)
+    : CentredBlock(raw(z), Vector::Ones(z.rows()), Vector::Zero(z.cols()), Vector::Zero(z.cols()),
+                   column_energy(z)) {}
+
+void CentredBlock::divide_by(const Vector& scale) { gain_ = scale.cwiseInverse(); }
+
+double CentredBlock::total() const {
+  return gain_.size() > 0 ? energy_.cwiseProduct(gain_).dot(gain_) : energy_.sum();
+}
+
+double CentredBlock::unit() const {
+  return std::ldexp(1.0, std::ilogb(std::max(total() / static_cast<double>(rows()), 1e-280)) / 2);
+}
+
+void CentredBlock::add_scatter_to(Triangle& sum, const RoundingTest& allows, std::uint64_t seed) const {
+  if (sum.empty()) {
+    sum = Triangle::zeros(cols());
+  }
+  sum.rewrite([&](const double* from, double* to) {
+    constexpr Index narrowest = 80;  // below this, measuring and packing cost more than the integers save
+    const bool by_integers = std::min(rows(), cols()) >= narrowest &&
+                             (add_whole_scatter(rows_, centring(), from, to) ||
+                              (allows && add_rounded_scatter(rows_, centring(), allows, seed, from, to)));
+    if (!by_integers) {
+      kernels::add_scatter(rows_, centring(), from, to);
+    }
+  });
+}
+
+template <class T>
+auto CentredBlock::written(Temporary<T>& room) const {
+  if (room.empty()) {
+    constexpr bool single = std::is_same_v<T, float>;
+    const double size = single ? unit() : 1;
+    const Vector gain = (gain_.size() > 0 ? gain_ : Vector::Ones(cols())) / size;
+    room = Temporary<T>(rows(), cols());
+    row_energy_.resize(rows());
+    for_each_piece(rows(), 16, rows() * cols() * work_per_entry, [&](Index first, Index count) {
+      auto out = room.view();
+      kernels::centre(rows_.part(first, count, 0, cols()), centring().from(first, 0),
+                      {&out(first, 0), single, out.outerStride(), gain.data(), &row_energy_(first)});
+    });
+    row_energy_ *= size * size;
+  }
+  return room.view();
+}
+
+Matrix CentredBlock::scores(const ConstMatrixRef& vectors, Digits digits) const {
+  if (digits == Digits::full) {
+    return inner_products(vectors, written(doubles_));
+  }
+  FloatMatrix result(vectors.rows(), rows());
+  multiply(result, narrowed(vectors, Vector::Ones(vectors.rows())).view(), Op::plain, written(floats_),
+           Op::transposed);
+  return unit() * result.cast<double>();
+}
+
+void CentredBlock::combine(MatrixRef out, const ConstMatrixRef& coefficients, Digits digits) const {
+  if (digits == Digits::full) {
+    multiply(out, coefficients, Op::plain, written(doubles_), Op::plain);
+    return;
+  }
+  const Vector sizes = coefficients.cwiseAbs().rowwise().maxCoeff();
+  const Temporary<float> narrow = narrowed(coefficients, reciprocal_or_zero(sizes));
+  const auto z = written(floats_);
+  const Vector units = unit() * sizes;
+  constexpr Index width = 192;  // widened while it is in cache
+  for_each_piece(cols(), width, out.size() * rows() / 2, [&](Index first, Index count) {
+    FloatMatrix part(out.rows(), count);
+    multiply(part, narrow.view(), Op::plain, z.middleCols(first, count), Op::plain);
+    out.middleCols(first, count).noalias() = units.asDiagonal() * part.cast<double>();
+  });
+}
+
+const Vector& CentredBlock::row_energy(Digits digits) const {
+  digits == Digits::full ? void(written(doubles_)) : void(written(floats_));
+  return row_energy_;
+}
+
+void CentredBlock::copy_rows(MatrixRef out, Index first) const {
+  const Vector gain = gain_.size() > 0 ? gain_ : Vector::Ones(cols());
+  for_each_piece(out.rows(), 16, out.size() * work_per_entry, [&](Index top, Index count) {
+    kernels::centre(rows_.part(first + top, count, 0, cols()), centring().from(first + top, 0),
+                    {&out(top, 0), false, out.outerStride(), gain.data()});
+  });
+}
+
+Matrix CentredBlock::dense() const {
+  Matrix z;
+  allocate(z, rows(), cols());
+  copy_rows(z, 0);
+  return z;
+}
+
+}  // namespace streampca::detail

@@ -1,0 +1,118 @@
+#include "summary/truncated/loss.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/backend.hpp"
+#include "linalg/products.hpp"
+
+namespace streampca::detail {
+namespace {
+
+constexpr double tests_count = n_test_vectors;
+
+}  // namespace
+
+Loss Loss::none(Index n_features) {
+  Loss loss{Vector::Ones(n_features), Vector::Zero(n_features), Matrix::Zero(n_test_vectors, n_features),
+            Vector::Ones(n_features), nullptr};
+  loss.make_tests();
+  return loss;
+}
+
+void Loss::make_tests() {
+  Matrix vectors(n_test_vectors, tilt.size());
+  fill_random(vectors, 0x5EED0F5CE7C4U);
+  vectors.array().rowwise() *= tilt.array();
+  tests = std::make_shared<const Matrix>(std::move(vectors));
+}
+
+void Loss::decay(double factor) {
+  sketch *= factor;
+  dropped *= factor;
+}
+
+void Loss::rescale(const Vector& new_scale) {
+  if (new_scale == scale) {
+    return;
+  }
+  // E becomes G E G, and (Omega T G^-1) (G E G) = sketch G. A feature with no loss has no row of E to weigh.
+  const auto lossy = (dropped.array() > 0).eval();
+  const Vector gain = lossy.select(scale.cwiseQuotient(new_scale), 0.0).cwiseMin(1e50).cwiseMax(1e-50);
+  scale = new_scale;
+  dropped = dropped.cwiseProduct(gain).cwiseProduct(gain);
+  tilt = tilt.cwiseQuotient(gain);
+  const auto matters = dropped.array() > 1e-4 * dropped.maxCoeff();
+  if (!matters.any()) {
+    *this = none(scale.size());
+    scale = new_scale;
+    return;
+  }
+  // Row i of E counts T_i times in every estimate, so no T_i that matters may be much below 1.
+  constexpr double widest_spread = 2;
+  const double least = matters.select(tilt, HUGE_VAL).minCoeff();
+  const double spread = lossy.select(tilt, 0.0).maxCoeff() / least;
+  const double unit = 1 / (least * std::sqrt(std::min(spread, widest_spread)));
+  sketch.array().rowwise() *= (unit * gain).array();
+  tilt = lossy.select(unit * tilt, 1.0);
+  if (spread > widest_spread || tilt.minCoeff() < 1 / widest_spread) {
+    // The past stays overweighted, but only as far as |E e_j|^2 <= E_jj trace(E) allows.
+    const Vector most = (2 * tests_count * dropped).cwiseSqrt() * std::sqrt(dropped.sum());
+    const Vector found = sketch.colwise().stableNorm();
+    sketch.array().rowwise() *=
+        (found.array() > most.array()).select(most.cwiseQuotient(found), 1.0).array().eval();
+    tilt.setOnes();
+  }
+  make_tests();
+}
+
+void Loss::add_rows(const ConstMatrixRef& rows) {
+  dropped += column_energy(rows);
+  add_product(sketch, inner_products(*tests, rows), rows);
+}
+
+double Loss::norm() const {
+  // |Omega x|^2 estimates |x|^2 once for each test vector.
+  const double trace = dropped.sum();
+  if (!(trace > 1e-290)) {
+    return 0;
+  }
+  return trace * std::sqrt(std::clamp(dense_eigenvalues(gram(sketch / trace))(0) / tests_count, 0.0, 1.0));
+}
+
+Loss joined(Loss a, Loss b, const Vector& scale) {
+  a.rescale(scale);
+  b.rescale(scale);
+  a.sketch += b.sketch;
+  a.dropped += b.dropped;
+  return a;
+}
+
+std::array<double, 3> estimated_tail(double sum, double squares, Index size) {
+  if (size <= 0 || !(sum > 1e-100)) {
+    return {};
+  }
+  const double second = std::clamp(squares, sum * sum / static_cast<double>(size), sum * sum);
+  return {sum, second, second * second / sum};
+}
+
+void add_loss(Readout& readout, Loss loss, const Totals& totals) {
+  loss.rescale(totals.scale);
+  readout.exact = false;
+  readout.unexplained += loss.dropped;
+  readout.missed = loss.norm();
+  readout.residuals =
+      inner_products(loss.sketch, readout.spectrum.vectors).colwise().stableNorm() / std::sqrt(tests_count);
+  const double unit = totals.trace() > 1e-290 ? 1 / totals.trace() : 0;
+  readout.profile = [kept = std::move(readout.profile), sum = unit * loss.dropped.sum(),
+                     squares = (unit * loss.sketch).squaredNorm() / tests_count](Index rank) {
+    // The two tails are taken to lie in much the same directions.
+    Profile profile = kept(rank);
+    const double root = std::sqrt(profile.tail[1]) + std::sqrt(squares);
+    const Matrix& directions = profile.shares.vectors;
+    profile.tail = estimated_tail(profile.tail[0] + sum, root * root, directions.cols() - directions.rows());
+    return profile;
+  };
+}
+
+}  // namespace streampca::detail

@@ -48,7 +48,7 @@ template <class Rows>
 Matrix scatter_of(const Rows& x, const Vector& centre, const RoundingTest& allows = nullptr) {
   Triangle sum;
   const CentredBlock z(raw(x), Vector::Ones(x.rows()), centre, Vector::Zero(x.cols()),
-                       Vector::Ones(x.cols()));
+                       column_energy(x.template cast<double>().rowwise() - centre));
   z.add_scatter_to(sum, allows, 1);
   const Triangle shared = sum;  // so that the second is written out of place
   z.add_scatter_to(sum, allows, 2);
@@ -101,7 +101,7 @@ TEST_CASE("scatter matrices in double, in whole numbers and rounded, and product
     const Vector centre = random_matrix(1, d);
     const Matrix truth = true_scatter(x, centre);
     check_targets(truth, 1e-14, 1e-14, [&] { return scatter_of(floats, centre); });
-    for (const int refusals : {0, 2, 4}) {
+    for (const int refusals : {0, 1, 3, 5}) {
       check_targets(truth, 1e-4, 1e-6, [&] {
         return scatter_of(
             x, centre, [&, asked = 0](const Rounding& /*rounding*/) mutable { return ++asked > refusals; });

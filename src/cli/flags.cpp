@@ -113,6 +113,8 @@ void add_input(CLI::App& command, Arguments& arguments) {
   command.add_option("FILE", arguments.files,
                      "Delimited text, .npy or raw binary, gzipped or not; - or none is standard input");
   command.add_flag("-q,--quiet", arguments.quiet, "Print only errors");
+  add_value(command, "--threads", arguments.threads, "At most this many threads (default: all cores)")
+      ->check(at_least(1));
   command.option_defaults()->group("Input");
   const auto add_list = [&](const char* flag, Names& target, const char* help) {
     return command.add_option(flag, target, help)->allow_extra_args(false)->type_name("LIST");
@@ -149,6 +151,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, con
                       void (*action)(const Arguments&)) {
   return *app.add_subcommand(name, help)->callback([&arguments, action] {
     arguments.files = arguments.files.empty() ? Names{"-"} : arguments.files;
+    set_thread_count(arguments.threads);
     action(arguments);
   });
 }
@@ -221,7 +224,8 @@ void add_state_commands(CLI::App& app, Arguments& arguments) {
 bool run_command_line(int argc, char** argv) {
   Arguments arguments;
   CLI::App app("Principal component analysis of files and pipes of any length.", "streampca");
-  app.set_version_flag("--version", "streampca " + version() + " on " + backend());
+  app.set_version_flag("--version",
+                       "streampca " + version() + " on " + kernel_target() + " and " + backend());
   app.require_subcommand(1);
   app.footer(
       "Example:\n  streampca fit data.csv -k 3 -o data.pca && streampca info data.pca\n\n"

@@ -18,7 +18,7 @@ dispatches = cpp.has_function(
   prefix: '#include <xxh_x86dispatch.h>',
   dependencies: cli_dependencies,
 )
-cli_dependencies += [streampca_dep, zlib]
+cli_dependencies += [streampca_dep, zlib, dependency('threads')]
 
 readers = static_library(
   'readers',
@@ -31,6 +31,7 @@ readers = static_library(
   'formats/layout.cpp',
   'formats/npy_header.cpp',
   'formats/numbers.cpp',
+  'formats/parse_ahead.cpp',
   'formats/reader.cpp',
   'formats/records.cpp',
   'formats/row_parser.cpp',

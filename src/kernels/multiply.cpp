@@ -18,23 +18,43 @@ constexpr Index slab_depth = 2048 / sizeof(T);
 constexpr Index slab_width = 192;
 static_assert(2048 * slab_width <= detail::thread_scratch_bytes);
 
-/// Copies `width` columns of b, padded with zeros, so that a tile reads them in order.
+/// Copies columns [first, end) of b, padded with zeros, into panels that a tile reads in order.
 template <class T>
-void pack_panel(Operand<T> b, Index depth, Index width, T* HWY_RESTRICT panel) {
+void pack_rows(Operand<T> b, Index depth, Index first, Index end, T* HWY_RESTRICT slab) {
   const Tag<T> d;
-  if (b.col_step == 1 && width == tile_width<T>) {
-    for (Index p = 0; p < depth; ++p) {
-      STREAMPCA_UNROLLED
-      for (Index j = 0; j < tile_width<T>; j += lanes<T>) {
-        hn::Store(hn::LoadU(d, &b(p, j)), d, panel + p * tile_width<T> + j);
-      }
-    }
-    return;
+  constexpr Index rows_ahead = 4;
+  for (Index p = 0; p < depth; ++p) {
+    for_each_vector<T>(end - first, [&](Index offset, auto count) STREAMPCA_INLINED {
+      const Index j = first + offset;
+      const Index within = j % tile_width<T>;
+      hwy::Prefetch(&b(p, j) + rows_ahead * b.row_step);
+      hn::Store(load(d, &b(p, j), count), d, slab + (j - within) * depth + p * tile_width<T> + within);
+    });
   }
-  for (Index p = 0; p < depth; ++p, panel += tile_width<T>) {
-    hn::Store(hn::Zero(d), d, panel + (width - 1) / lanes<T> * lanes<T>);
-    for (Index j = 0; j < width; ++j) {
-      panel[j] = b(p, j);
+}
+
+/// The same where the columns are contiguous. Each cache line of theirs is read once.
+template <class T>
+void pack_columns(Operand<T> b, Index depth, Index end, T* HWY_RESTRICT slab) {
+  constexpr Index line = 64 / sizeof(T);
+  for (Index first = 0; first < end; first += tile_width<T>) {
+    const Index width = std::min(tile_width<T>, end - first);
+    for (Index top = 0; top < depth; top += line) {
+      T* HWY_RESTRICT out = slab + first * depth + top * tile_width<T>;
+      const Index height = std::min(line, depth - top);
+      for (Index p = 0; p < height; ++p) {
+        hn::Store(hn::Zero(Tag<T>()), Tag<T>(), out + p * tile_width<T> + (width - 1) / lanes<T> * lanes<T>);
+      }
+      for (Index j = 0; j < width; ++j) {
+        const T* column = &b(top, first + j);
+        hwy::Prefetch(column + 2 * line);
+        const auto copy = [&](auto count) STREAMPCA_INLINED {
+          for (Index p = 0; p < count; ++p) {
+            out[p * tile_width<T> + j] = column[p];
+          }
+        };
+        height == line ? copy(Constant<line>()) : copy(height);
+      }
     }
   }
 }
@@ -47,11 +67,19 @@ HWY_NOINLINE void multiply_panel(const Product<T>& product, const T* right, Inde
   for (Index r = 0; r < Rows; ++r) {
     left[r] = &product.a(std::min(r, product.rows - 1), 0);
   }
+  const Index row_step = product.a.row_step;
+  const T* next = product.a.data + Rows * row_step;
   with_vectors<T>(width, [&](auto vectors) STREAMPCA_INLINED {
     Vec<T> sums[Rows][vectors];
     multiply_tile<Rows, vectors>(
-        product.depth, [&](Index r, Index p) STREAMPCA_INLINED { return left[r][p]; }, right, right_step,
-        [&](Index r, Index v, Vec<T> sum) STREAMPCA_INLINED { sums[r][v] = sum; });
+        product.depth,
+        [&](Index r, Index p) STREAMPCA_INLINED {
+          if (r == 0) {  // the next tile's rows, in turn
+            hwy::Prefetch(next + (p & (Rows - 1)) * row_step + p);
+          }
+          return left[r][p];
+        },
+        right, right_step, [&](Index r, Index v, Vec<T> sum) STREAMPCA_INLINED { sums[r][v] = sum; });
     const Vec<T> alpha = hn::Set(d, product.alpha);
     const bool adds = product.adds;
     for (Index r = 0, rows = std::min(Rows, product.rows); r < rows; ++r) {
@@ -76,10 +104,8 @@ void multiply_slab(const Product<T>& product, T* slab) {
   // Copying b pays only if several tiles read it.
   const Index unpacked =
       product.b.col_step == 1 && product.rows <= 2 * Rows ? product.cols / width * width : 0;
-  for (Index j = unpacked; j < product.cols; j += width) {
-    pack_panel(product.b.from(0, j), product.depth, std::min(width, product.cols - j),
-               slab + j * product.depth);
-  }
+  product.b.col_step == 1 ? pack_rows(product.b, product.depth, unpacked, product.cols, slab)
+                          : pack_columns(product.b, product.depth, product.cols, slab);
   T turned[Rows * slab_depth<T>];
   for (Index i = std::max<Index>(-product.band, 0) / Rows * Rows; i < product.rows; i += Rows) {
     Product<T> tile = product;

@@ -1,6 +1,7 @@
 #include "kernels/scatter.hpp"
 
 #include <atomic>
+#include <bit>
 
 #include "base/buffer.hpp"
 #include "base/mix.hpp"
@@ -50,9 +51,9 @@ class Packed {
 
   /// Tiles read on to the end of the last strip.
   void pad(Index first_line, Index count) const {
-    for (Index j = round_up(cols_, lanes<double>); j < round_up(cols_, strip_rows); j += lanes<double>) {
+    for (Index j = round_up(cols_, lanes<T>); j < round_up(cols_, strip_rows); j += lanes<T>) {
       for (Index line = 0; line < count; ++line) {
-        std::fill_n(at(first_line, j) + line * tile_width<T>, lanes<double>, T{0});
+        std::fill_n(at(first_line, j) + line * tile_width<T>, lanes<T>, T{0});
       }
     }
   }
@@ -164,37 +165,78 @@ void pack_doubles(const T* data, const RawRows& rows, const Centring& centring, 
   z.pad(first, count);
 }
 
+/// For doubles that include `floor_offset`: their floors without it, in the low halves of one vector.
+HWY_INLINE Vec<Pair> floors(Vec<double> first, [[maybe_unused]] Vec<double> second) {
+  const Tag<Pair> pairs;
+#if HWY_TARGET == HWY_SCALAR
+  return hn::Set(pairs, static_cast<Pair>(std::bit_cast<std::int64_t>(hn::GetLane(first)) >> 32));
+#else
+  return hn::ConcatOdd(pairs, hn::BitCast(pairs, second), hn::BitCast(pairs, first));
+#endif
+}
+
+/// One vector of columns, in units of their steps and with `floor_offset` added.
+template <bool Whole, class T, class Count>
+class Quantizer {
+ public:
+  HWY_INLINE Quantizer(const T* data, const RawRows& rows, const Centring& centring, const double* gains,
+                       Index column, Count count)
+      : deviation_(centring, column, count),
+        gain_(hn::Load(doubles, gains + column)),
+        data_(data + column),
+        step_(rows.step),
+        column_(static_cast<std::size_t>(column)),
+        count_(count) {}
+
+  HWY_INLINE Vec<double> operator()(Index row, std::size_t phase, hn::Mask<Tag<double>>& misfits) const {
+    const Vec<double> value = deviation_(load_doubles(data_ + row * step_, count_), row);
+    if constexpr (Whole) {
+      misfits = hn::Or(misfits, hn::Ne(value, hn::Round(value)));
+      return hn::Add(value, hn::Set(doubles, floor_offset));
+    } else {
+      return hn::MulAdd(value, gain_, hn::LoadU(doubles, &dither[phase + column_ % dither_period]));
+    }
+  }
+
+ private:
+  Deviation deviation_;
+  Vec<double> gain_;
+  const T* data_;
+  Index step_;
+  std::size_t column_;
+  Count count_;
+};
+
 /// Returns whether the rows were whole numbers; that is only looked at if they are `Whole`.
 template <bool Whole, class T>
-bool pack_pairs(const T* data, const RawRows& rows, const Centring& centring, const double* steps,
+bool pack_pairs(const T* data, const RawRows& rows, const Centring& centring, const double* gains,
                 std::uint64_t seed, Index first, Index count, const Packed<Pair>& z) {
-  const hn::Rebind<Pair, Tag<double>> pairs;
-  const Index step = rows.step;
+  const Tag<Pair> pairs;
   std::size_t phases[pack_rows];
   for (Index i = 0; i < count; ++i) {
-    phases[i] = detail::mix((seed + static_cast<std::uint64_t>(first + i)) * detail::mix_increment);
+    phases[i] =
+        detail::mix((seed + static_cast<std::uint64_t>(first + i)) * detail::mix_increment) % dither_period;
   }
   auto misfits = hn::FirstN(doubles, 0);
-  for_each_vector<double>(rows.cols, [&](Index j, auto width) STREAMPCA_INLINED {
-    const Deviation deviation(centring, j, width);
-    const Vec<double> unit = hn::Load(doubles, steps + j);
-    const Vec<double> gain =
-        hn::IfThenElseZero(hn::Gt(unit, hn::Zero(doubles)), hn::Div(hn::Set(doubles, 1), unit));
-    const auto integers = [&](Index i) STREAMPCA_INLINED {
+  const auto pack = [&](Index j, auto left_count, auto right_count) STREAMPCA_INLINED {
+    const Quantizer<Whole, T, decltype(left_count)> left(data, rows, centring, gains, j, left_count);
+    const Quantizer<Whole, T, decltype(right_count)> right(data, rows, centring, gains, j + lanes<Pair> / 2,
+                                                           right_count);
+    const auto integers = [&, step = rows.step](Index i) STREAMPCA_INLINED {
       hwy::Prefetch(data + (first + i) * step + j + 48);
-      const Vec<double> value = deviation(load_doubles(data + (first + i) * step + j, width), first + i);
-      if constexpr (Whole) {
-        misfits = hn::Or(misfits, hn::Ne(value, hn::Round(value)));
-        return hn::DemoteTo(pairs, value);
-      } else {
-        const double* noise = &dither[(phases[i] + static_cast<std::size_t>(j)) % dither_period];
-        return hn::DemoteTo(pairs, hn::Round(hn::MulAdd(value, gain, hn::LoadU(doubles, noise))));
-      }
+      return floors(left(first + i, phases[i], misfits), right(first + i, phases[i], misfits));
     };
     Pair* out = z.at(first / 2, j);
     for (Index i = 0; i < count; i += 2, out += tile_width<Pair>) {
-      const auto low = hn::And(integers(i), hn::Set(pairs, 0xFFFF));
+      const Vec<Pair> low = hn::And(integers(i), hn::Set(pairs, 0xFFFF));
       hn::Store(i + 1 < count ? hn::Or(low, hn::ShiftLeft<16>(integers(i + 1))) : low, pairs, out);
+    }
+  };
+  for_each_vector<Pair>(rows.cols, [&](Index j, auto width) STREAMPCA_INLINED {
+    if constexpr (std::is_integral_v<decltype(width)>) {
+      pack(j, std::min(width, lanes<double>), std::max<Index>(width - lanes<double>, 0));
+    } else {
+      pack(j, Constant<lanes<double>>(), Constant<lanes<double>>());
     }
   });
   z.pad(first / 2, pieces_of(count, 2));
@@ -216,15 +258,23 @@ void add_outer_products(const Patch& patch, Index size, const double* f, const d
   }
 }
 
-/// The steps in rows that are aligned, and padded as the triangle's are.
-detail::Buffer padded_steps(const Quantization& quantization, Index chunks, Index cols) {
+/// Each chunk's steps and then their inverses, in rows that are aligned, and padded as the triangle's are.
+detail::Buffer steps_and_gains(const Quantization& quantization, Index chunks, Index cols) {
   const Index width = round_up(cols, strip_rows);
-  auto steps = detail::Buffer::of<double>(chunks * width);
-  std::fill_n(steps.as<double>(), chunks * width, quantization.steps == nullptr ? 1.0 : 0.0);
-  for (Index c = 0; quantization.steps != nullptr && c < chunks; ++c) {
-    std::copy_n(quantization.steps + c * cols, cols, steps.as<double>() + c * width);
+  auto table = detail::Buffer::of<double>(2 * chunks * width);
+  const Vec<double> one = hn::Set(doubles, 1);
+  for (Index c = 0; c < chunks; ++c) {
+    double* out = table.as<double>() + 2 * c * width;
+    for (Index j = 0; j < width; j += lanes<double>) {
+      const Index count = std::clamp<Index>(cols - j, 0, lanes<double>);
+      const Vec<double> step =
+          quantization.steps != nullptr ? load(doubles, quantization.steps + c * cols + j, count) : one;
+      hn::Store(step, doubles, out + j);
+      hn::Store(hn::IfThenElseZero(hn::Gt(step, hn::Zero(doubles)), hn::Div(one, step)), doubles,
+                out + width + j);
+    }
   }
-  return steps;
+  return table;
 }
 
 }  // namespace
@@ -247,15 +297,15 @@ bool add_integer_scatter(const RawRows& rows, const Centring& centring, const Qu
                          const double* from, double* to) {
   const Packed<Pair> z(pieces_of(rows.rows, 2), rows.cols);
   const Index chunk_lines = quantization.chunk_rows / 2;
-  const detail::Buffer steps = padded_steps(quantization, pieces_of(z.lines(), chunk_lines), rows.cols);
-  const auto steps_at = [&](Index line) {
-    return steps.as<double>() + line / chunk_lines * round_up(rows.cols, strip_rows);
-  };
+  const Index padded = round_up(rows.cols, strip_rows);
+  const detail::Buffer steps = steps_and_gains(quantization, pieces_of(z.lines(), chunk_lines), rows.cols);
+  const auto steps_at = [&](Index line) { return steps.as<double>() + line / chunk_lines * 2 * padded; };
   std::atomic<bool> fits = true;
   const auto pack = [&](Index first, Index count) HWY_ATTR {
     with_type(rows, [&](const auto* data) STREAMPCA_INLINED {
       if (quantization.steps != nullptr) {
-        pack_pairs<false>(data, rows, centring, steps_at(first / 2), quantization.seed, first, count, z);
+        pack_pairs<false>(data, rows, centring, steps_at(first / 2) + padded, quantization.seed, first, count,
+                          z);
       } else if (fits && !pack_pairs<true>(data, rows, centring, steps_at(0), 0, first, count, z)) {
         fits = false;
       }
@@ -268,7 +318,7 @@ bool add_integer_scatter(const RawRows& rows, const Centring& centring, const Qu
   const auto add = [&](Index slab, Index i, Index j, Index width, Destination place) STREAMPCA_INLINED {
     const Index end = std::min(slab + slab_lines, z.lines());
     const double* unit = steps_at(slab);
-    for (Index line = slab; line < end; line += chunk_lines, unit += round_up(rows.cols, strip_rows)) {
+    for (Index line = slab; line < end; line += chunk_lines, unit += 2 * padded) {
       add_tile(z.at(line, i), z.at(line, j), std::min(chunk_lines, end - line), width, place, unit + i,
                unit + j);
       place.in = place.out;

@@ -74,29 +74,55 @@ Values convert_narrow(const void* from, ElementType type, Index count, To* to) {
   }
 }
 
-template <class From, class To>
-bool centre_as(const From* data, const RawRows& rows, const Centring& centring, const CentredOutput& out) {
-  auto ordinary = is_ordinary(hn::Zero(doubles));
-  for (Index i = 0; i < rows.rows; ++i) {
-    const From* from = data + i * rows.step;
-    To* to = static_cast<To*>(out.data) + i * out.step;
-    const Centring own = centring;  // copies, which the stores cannot alias
-    const double* gain = out.gain;
-    const Index ahead = row_group * rows.step;
-    Vec<double> energy = hn::Zero(doubles);
-    for_each_vector<double>(rows.cols, [&](Index j, auto count) STREAMPCA_INLINED {
-      hwy::Prefetch(from + j + std::min<Index>(ahead, 512));
-      const Vec<double> x = load_doubles(from + j, count);
-      ordinary = hn::And(ordinary, is_ordinary(x));
-      const Vec<double> z = hn::Mul(Deviation(own, j, count)(x, i), load_doubles(gain + j, count));
-      energy = hn::MulAdd(z, z, energy);
-      store_doubles(z, to + j, count);
-    });
-    if (out.energy != nullptr) {
-      out.energy[i] = hn::GetLane(hn::SumOfLanes(doubles, energy));
-    }
+/// Several rows at a time, since each column's centre and gain take more bytes than its entries.
+template <Index Rows, class From, class To>
+bool centre_group(const From* from, To* to, const RawRows& rows, Centring centring, CentredOutput out) {
+  const Index step = rows.step;
+  const Index ahead = rows.cols > 512 ? 128 : detail::round_up(512 / rows.cols, Rows) * step;
+  Vec<double> energy[Rows];
+  for (Vec<double>& sum : energy) {
+    sum = hn::Zero(doubles);
   }
-  return hn::AllTrue(doubles, ordinary);
+  Vec<double> peak = hn::Zero(doubles);
+  Vec<double> sum = peak;
+  for_each_vector<double>(rows.cols, [&](Index j, auto count) STREAMPCA_INLINED {
+    const Deviation deviation(centring, j, count);
+    const Vec<double> gain = load_doubles(out.gain + j, count);
+    Vec<double> x[Rows];
+    for (Index i = 0; i < Rows; ++i) {
+      hwy::Prefetch(from + i * step + j + ahead);
+      x[i] = load_doubles(from + i * step + j, count);
+    }
+    Vec<double> total = hn::Zero(doubles);
+    for (Index i = 0; i < Rows; ++i) {
+      if constexpr (std::is_same_v<From, double>) {
+        peak = hn::Max(peak, hn::Abs(x[i]));
+      }
+      total = hn::Add(total, x[i]);
+      const Vec<double> z = hn::Mul(deviation(x[i], i), gain);
+      energy[i] = hn::MulAdd(z, z, energy[i]);
+      store_doubles(z, to + i * out.step + j, count);
+    }
+    sum = hn::Add(sum, total);
+  });
+  for (Index i = 0; out.energy != nullptr && i < Rows; ++i) {
+    out.energy[i] = hn::GetLane(hn::SumOfLanes(doubles, energy[i]));
+  }
+  return hn::AllTrue(doubles, hn::And(is_ordinary(peak), hn::IsFinite(sum)));
+}
+
+template <class From, class To>
+bool centre_as(const From* data, const RawRows& rows, const Centring& centring, CentredOutput out) {
+  constexpr Index together = 4;
+  bool ordinary = true;
+  for (Index i = 0, count = 0; i < rows.rows; i += count) {
+    count = i + together <= rows.rows ? together : 1;
+    const auto group = count == 1 ? centre_group<1, From, To> : centre_group<together, From, To>;
+    ordinary &= group(data + i * rows.step, static_cast<To*>(out.data) + i * out.step, rows,
+                      centring.from(i, 0), out);
+    out.energy += out.energy != nullptr ? count : 0;
+  }
+  return ordinary;
 }
 
 }  // namespace
@@ -136,26 +162,37 @@ Values inspect(const RawRows& rows) {
 bool add_column_sums(const RawRows& rows, const double* weights, const double* pivot, double* sums,
                      double* squares) {
   const Index step = rows.step;
+  const Index rows_ahead = std::max(row_group, 1024 / rows.cols);
   return with_type(rows, [&](const auto* data) STREAMPCA_INLINED {
     auto ordinary = is_ordinary(hn::Zero(doubles));
-    for (Index first = 0; first < rows.rows; first += row_group) {
-      const Index end = std::min(first + row_group, rows.rows);
+    const auto add_group = [&](Index first, auto size) STREAMPCA_INLINED {
       for_each_vector<double>(rows.cols, [&](Index j, auto count) STREAMPCA_INLINED {
         const Vec<double> centre = load_doubles(pivot + j, count);
         Vec<double> sum = hn::Zero(doubles);
         Vec<double> square = sum;
-        for (Index i = first; i < end; ++i) {
-          hwy::Prefetch(data + (i + row_group) * step + j);
-          const Vec<double> x = load_doubles(data + i * step + j, count);
-          ordinary = hn::And(ordinary, is_ordinary(x));
+        Vec<double> peak = sum;
+        for (Index i = 0; i < size; ++i) {
+          hwy::Prefetch(data + (first + i + rows_ahead) * step + j);
+          const Vec<double> x = load_doubles(data + (first + i) * step + j, count);
+          if constexpr (sizeof *data == sizeof(double)) {  // a finite float is never too large
+            peak = hn::Max(peak, hn::Abs(x));
+          }
           const Vec<double> deviation = hn::Sub(x, centre);
-          const Vec<double> weighted = hn::Mul(hn::Set(doubles, weights[i]), deviation);
+          const Vec<double> weighted = hn::Mul(hn::Set(doubles, weights[first + i]), deviation);
           sum = hn::Add(sum, weighted);
           square = hn::MulAdd(weighted, deviation, square);
         }
+        ordinary = hn::And(ordinary, hn::And(is_ordinary(peak), hn::IsFinite(sum)));
         store_doubles(hn::Add(sum, load_doubles(sums + j, count)), sums + j, count);
         store_doubles(hn::Add(square, load_doubles(squares + j, count)), squares + j, count);
       });
+    };
+    Index first = 0;
+    for (; first + row_group <= rows.rows; first += row_group) {
+      add_group(first, Constant<row_group>());
+    }
+    for (; first < rows.rows; ++first) {
+      add_group(first, Constant<1>());
     }
     return hn::AllTrue(doubles, ordinary);
   });

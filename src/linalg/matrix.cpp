@@ -33,7 +33,10 @@ Vector column_energy(const ConstMatrixRef& rows) {
 Indices largest(const Vector& values, Index count) {
   Indices order(static_cast<std::size_t>(values.size()));
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return values(i); });
+  const auto ranks_before = [&](Index a, Index b) {
+    return values(a) > values(b) || (values(a) == values(b) && a < b);
+  };
+  std::partial_sort(order.begin(), order.begin() + count, order.end(), ranks_before);
   order.resize(static_cast<std::size_t>(count));
   return order;
 }

@@ -92,6 +92,10 @@ Indices where(const Mask& mask) {
   return places;
 }
 
+inline bool all_ones(const double* values, Index count) {
+  return (Eigen::Map<const Vector>(values, count).array() - 1).abs().sum() == 0;  // `all` does not vectorise
+}
+
 /// 1 / x, and 0 where x is too small to invert.
 inline Vector reciprocal_or_zero(const Vector& x) {
   return (x.array() > std::numeric_limits<double>::min()).select(x.array().inverse(), 0.0);

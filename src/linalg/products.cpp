@@ -20,7 +20,8 @@ Index work_of(const Product<T>& product) {
 
 template <class T>
 void multiply_in_rows(const Product<T>& whole) {
-  const Index piece = std::max(4 * task_unit, round_up(pieces_of(whole.rows, 16), task_unit));
+  const Index piece =
+      std::max(task_unit, round_up(pieces_of(whole.rows, whole.rows > 2048 ? 16 : 4), task_unit));
   for_each_piece(whole.rows, piece, work_of(whole), [&](Index first, Index count) {
     Product<T> part = whole;
     part.rows = count;
@@ -33,20 +34,21 @@ void multiply_in_rows(const Product<T>& whole) {
 
 template <class T>
 void multiply_in_columns(const Product<T>& whole) {
-  for_each_piece(whole.cols, 4 * task_unit, work_of(whole), [&](Index first, Index count) {
-    Product<T> part = whole;
-    part.cols = count;
-    part.b = whole.b.from(0, first);
-    part.out += first;
-    part.band -= first;
-    kernels::multiply(part);
-  });
+  for_each_piece(whole.cols, (whole.cols < 1500 ? 2 : 4) * task_unit, work_of(whole),
+                 [&](Index first, Index count) {
+                   Product<T> part = whole;
+                   part.cols = count;
+                   part.b = whole.b.from(0, first);
+                   part.out += first;
+                   part.band -= first;
+                   kernels::multiply(part);
+                 });
 }
 
 /// For a small result of long sums: each task sums a stretch, and the stretches are added in order.
 template <class T>
 void multiply_in_stretches(const Product<T>& whole, Index stretches) {
-  const Index length = round_up(pieces_of(whole.depth, stretches), 512);
+  const Index length = round_up(pieces_of(whole.depth, stretches), 16);
   const Temporary<T> room((pieces_of(whole.depth, length) - 1) * whole.rows, whole.cols);
   auto sums = room.view();
   for_each_piece(whole.depth, length, work_of(whole), [&](Index first, Index count) {
@@ -77,7 +79,7 @@ void run(const Product<T>& product) {
   if (product.rows == 1 || work_of(product) < least_shared_work) {
     kernels::multiply(product);
   } else if (product.depth >= std::max<Index>(2 * std::max(product.rows, product.cols), 1024)) {
-    multiply_in_stretches(product, product.rows * product.cols > 50'000 ? 4 : 8);
+    multiply_in_stretches(product, product.rows * product.cols > 50'000 || product.depth < 4096 ? 4 : 8);
   } else if (product.cols > product.rows) {
     multiply_in_columns(product);
   } else {
@@ -116,6 +118,19 @@ void multiply_as(Eigen::Ref<MatrixOf<T>> out, const Eigen::Ref<const MatrixOf<T>
   }
 }
 
+template <class T>
+MatrixOf<T> gram_as(const Eigen::Ref<const MatrixOf<T>>& a, Op op) {
+  const Index size = op == Op::plain ? a.rows() : a.cols();
+  MatrixOf<T> lower = MatrixOf<T>::Zero(size, size);
+  Product<T> product = describe<T>(lower, a, op, a, op == Op::plain ? Op::transposed : Op::plain);
+  product.band = 0;
+  run(product);
+  for (Index i = 0; i < size; ++i) {
+    lower.row(i).tail(size - 1 - i).setZero();
+  }
+  return lower;
+}
+
 }  // namespace
 
 void multiply(MatrixRef out, const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b) {
@@ -133,15 +148,8 @@ void add_product(MatrixRef out, const ConstMatrixRef& a, const ConstMatrixRef& b
   run(product);
 }
 
-Matrix gram(const ConstMatrixRef& a, Op op) {
-  const Index size = op == Op::plain ? a.rows() : a.cols();
-  Matrix lower = Matrix::Zero(size, size);
-  Product<double> product = describe<double>(lower, a, op, a, op == Op::plain ? Op::transposed : Op::plain);
-  product.band = 0;
-  run(product);
-  lower.triangularView<Eigen::StrictlyUpper>().setZero();
-  return lower;
-}
+Matrix gram(const ConstMatrixRef& a, Op op) { return gram_as<double>(a, op); }
+FloatMatrix float_gram(const ConstFloatRef& a) { return gram_as<float>(a, Op::plain); }
 
 Matrix product(const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b) {
   Matrix out;

@@ -21,6 +21,7 @@ void add_product(MatrixRef out, const ConstMatrixRef& a, const ConstMatrixRef& b
 
 /// The lower triangle of op(a) op(a)^T, below zeros.
 Matrix gram(const ConstMatrixRef& a, Op op = Op::plain);
+FloatMatrix float_gram(const ConstFloatRef& a);
 
 /// op(a) op(b)
 Matrix product(const ConstMatrixRef& a, Op op_a, const ConstMatrixRef& b, Op op_b);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "linalg/products.hpp"
+
 namespace streampca::detail {
 namespace {
 
@@ -52,6 +54,16 @@ void ModelState::keep_first(Index count_kept) {
   components.conservativeResize(count_kept, Eigen::NoChange);
   singular_values.conservativeResize(count_kept);
   component_errors.conservativeResize(count_kept);
+}
+
+const CentreScores& ModelData::centre_scores() const {
+  return std::get<Lazy<CentreScores>>(*cache_).get([&] {
+    const Vector scores = inner_products(centre, components);
+    const Vector terms = (components * centre.asDiagonal()).rowwise().norm();
+    const Vector sizes = terms.cwiseMax(scores.cwiseAbs());
+    return CentreScores{scores,
+                        deviations.minCoeff() > 0 ? sizes.cwiseQuotient(deviations).maxCoeff() : HUGE_VAL};
+  });
 }
 
 ModelData::ModelData(ModelState state) : ModelState(std::move(state)) {

@@ -61,6 +61,13 @@ struct ModelState {
   void keep_first(Index count_kept);
 };
 
+/// What x V^T - centre V^T needs, which saves a pass over the rows but costs digits under a large mean.
+struct CentreScores {
+  Vector scores;
+  /// The size that the partial sums of a score reach, in its deviations; the largest over the components.
+  double swamping = 0;
+};
+
 /// A state with all that follows from it.
 struct ModelData : ModelState {
   explicit ModelData(ModelState state);
@@ -81,16 +88,18 @@ struct ModelData : ModelState {
 
   [[nodiscard]] const QuadraticForm& gap_form() const { return profile->gap_form(n_seen()); }
 
+  [[nodiscard]] const CentreScores& centre_scores() const;
+
   /// V^T, as products with many rows want it.
   template <class T>
   [[nodiscard]] const MatrixOf<T>& columns() const {
-    return std::get<Lazy<MatrixOf<T>>>(*columns_).get(
+    return std::get<Lazy<MatrixOf<T>>>(*cache_).get(
         [&] { return MatrixOf<T>(components.transpose().cast<T>()); });
   }
 
  private:
-  using Columns = std::tuple<Lazy<Matrix>, Lazy<FloatMatrix>>;
-  std::unique_ptr<Columns> columns_ = std::make_unique<Columns>();
+  using Cache = std::tuple<Lazy<Matrix>, Lazy<FloatMatrix>, Lazy<CentreScores>>;
+  std::unique_ptr<Cache> cache_ = std::make_unique<Cache>();
 };
 
 ModelData make_model(const Summary& summary);

@@ -38,7 +38,7 @@ class Projection {
  public:
   Projection(const ModelData& model, const Input& input) : model_(model), input_(input) {
     if (input.rows() >= many_rows && may_skip_centring()) {
-      centre_scores_ = inner_products(model.centre, model.components).template cast<T>();
+      centre_scores_ = model.centre_scores().scores.template cast<T>();
     }
   }
 
@@ -65,10 +65,10 @@ class Projection {
   /// Whether x V^T - mean V^T will do, which saves a pass over the input. The mean must be too small to cost
   /// digits. A double that is too large must show in the first score, so every feature must reach that.
   [[nodiscard]] bool may_skip_centring() const {
-    constexpr double modest = single ? 100 : 300;
+    constexpr double modest = 200;
     constexpr Index narrowest = single ? 1 : 128;  // a tile of narrower doubles is centred at little cost
     return model_.n_features() >= narrowest && !model_.options.standardize && model_.unseen.empty() &&
-           model_.centre.lpNorm<Eigen::Infinity>() <= modest * model_.deviations.minCoeff() &&
+           model_.centre_scores().swamping <= modest &&
            (single || model_.components.row(0).cwiseAbs().minCoeff() > 1e-15);
   }
 

@@ -32,4 +32,7 @@ PYBIND11_MODULE(_core, module) {
   streampca::python::bind_monitors(module);
   module.def("version", streampca::version);
   module.def("backend", streampca::backend);
+  module.def("kernel_target", streampca::kernel_target);
+  module.def("thread_count", streampca::thread_count);
+  module.def("set_thread_count", streampca::set_thread_count);
 }

@@ -30,16 +30,16 @@ CentredBlock::CentredBlock(const RawRows& rows, Vector roots, Vector pivot, Vect
       roots_(std::move(roots)),
       pivot_(std::move(pivot)),
       shift_(std::move(shift)),
-      energy_(std::move(energy)) {}
+      energy_(std::move(energy)),
+      total_(energy_.sum()) {}
 
 CentredBlock::CentredBlock(const ConstMatrixRef& z)
     : CentredBlock(raw(z), Vector::Ones(z.rows()), Vector::Zero(z.cols()), Vector::Zero(z.cols()),
                    column_energy(z)) {}
 
-void CentredBlock::divide_by(const Vector& scale) { gain_ = scale.cwiseInverse(); }
-
-double CentredBlock::total() const {
-  return gain_.size() > 0 ? energy_.cwiseProduct(gain_).dot(gain_) : energy_.sum();
+void CentredBlock::divide_by(const Vector& scale) {
+  gain_ = scale.cwiseInverse();
+  total_ = energy_.cwiseProduct(gain_).dot(gain_);
 }
 
 double CentredBlock::unit() const {
@@ -51,10 +51,11 @@ void CentredBlock::add_scatter_to(Triangle& sum, const RoundingTest& allows, std
     sum = Triangle::zeros(cols());
   }
   sum.rewrite([&](const double* from, double* to) {
-    constexpr Index narrowest = 80;  // below this, measuring and packing cost more than the integers save
-    const bool by_integers = std::min(rows(), cols()) >= narrowest &&
-                             (add_whole_scatter(rows_, centring(), from, to) ||
-                              (allows && add_rounded_scatter(rows_, centring(), allows, seed, from, to)));
+    // Below these sizes, measuring and packing cost more than the integers save.
+    const Index size = std::min(rows(), cols());
+    const bool by_integers =
+        (size >= (allows ? 32 : 80) && add_whole_scatter(rows_, centring(), from, to)) ||
+        (size >= 32 && allows && add_rounded_scatter(rows_, centring(), energy_, allows, seed, from, to));
     if (!by_integers) {
       kernels::add_scatter(rows_, centring(), from, to);
     }
@@ -87,6 +88,13 @@ Matrix CentredBlock::scores(const ConstMatrixRef& vectors, Digits digits) const 
   multiply(result, narrowed(vectors, Vector::Ones(vectors.rows())).view(), Op::plain, written(floats_),
            Op::transposed);
   return unit() * result.cast<double>();
+}
+
+Triangle CentredBlock::rough_row_products() const {
+  const FloatMatrix products = float_gram(written(floats_));
+  const double size = unit() * unit();
+  return Triangle::from_rows(
+      rows(), [&](Index i, auto row) { row = size * products.row(i).head(i + 1).cast<double>(); });
 }
 
 void CentredBlock::combine(MatrixRef out, const ConstMatrixRef& coefficients, Digits digits) const {

@@ -36,13 +36,15 @@ class CentredBlock {
   [[nodiscard]] Index rows() const { return rows_.rows; }
   [[nodiscard]] Index cols() const { return rows_.cols; }
   /// The sum of all the squares.
-  [[nodiscard]] double total() const;
+  [[nodiscard]] double total() const { return total_; }
 
   /// sum += Z^T Z. It is exact, unless `allows` accepts a rounding; `seed` then drives that.
   void add_scatter_to(Triangle& sum, const RoundingTest& allows = nullptr, std::uint64_t seed = 0) const;
 
   /// vectors Z^T, for vectors whose entries are at most about 1.
   [[nodiscard]] Matrix scores(const ConstMatrixRef& vectors, Digits digits) const;
+  /// Z Z^T, to single precision.
+  [[nodiscard]] Triangle rough_row_products() const;
   /// out = coefficients Z
   void combine(MatrixRef out, const ConstMatrixRef& coefficients, Digits digits) const;
   /// Each row's squared length. `digits` are those of the products that will follow.
@@ -65,6 +67,7 @@ class CentredBlock {
   Vector pivot_;
   Vector shift_;
   Vector energy_;
+  double total_;
   /// The diagonal of D^-1; empty for the identity.
   Vector gain_;
 

@@ -86,7 +86,7 @@ bool starts_with_whole_steps(const RawRows& rows) {
 
 bool add_whole_scatter(const RawRows& rows, const Centring& centring, const double* from, double* to) {
   using Values = Eigen::Map<const Vector>;
-  if (!starts_with_whole_steps(rows) || !Values(centring.roots, rows.rows).isOnes(0)) {
+  if (!starts_with_whole_steps(rows) || !all_ones(centring.roots, rows.rows)) {
     return false;
   }
   // Z = Y + 1 f^T, with Y whole. No entry of Z is smaller than its fraction f, so the two cannot cancel.
@@ -107,8 +107,16 @@ bool add_whole_scatter(const RawRows& rows, const Centring& centring, const doub
   return false;
 }
 
-bool add_rounded_scatter(const RawRows& rows, const Centring& centring, const RoundingTest& allows,
-                         std::uint64_t seed, const double* from, double* to) {
+bool add_rounded_scatter(const RawRows& rows, const Centring& centring, const Vector& energy,
+                         const RoundingTest& allows, std::uint64_t seed, const double* from, double* to) {
+  // The coarsest needs no look at the rows, since no entry is longer than its column.
+  constexpr double per_energy = 1.001 / (kernels::max_integer * kernels::max_integer);
+  if (const Rounding coarsest{per_energy * energy, per_energy * static_cast<double>(rows.rows) / 6 * energy};
+      allows(coarsest)) {
+    const Matrix steps =
+        coarsest.squared_step.cwiseSqrt().eval().replicate(pieces_of(rows.rows, longest_chunk), 1);
+    return kernels::add_integer_scatter(rows, centring, {longest_chunk, steps.data(), seed}, from, to);
+  }
   const ColumnSizes sizes(rows, centring);
   for (Index chunk_rows = longest_chunk; chunk_rows >= shortest_chunk; chunk_rows /= 2) {
     const Matrix squared_steps = sizes.squared_steps(chunk_rows);

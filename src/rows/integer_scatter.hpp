@@ -10,8 +10,8 @@ namespace streampca::detail {
 bool add_whole_scatter(const RawRows& rows, const kernels::Centring& centring, const double* from,
                        double* to);
 
-/// With the coarsest, and so fastest, rounding that is allowed.
-bool add_rounded_scatter(const RawRows& rows, const kernels::Centring& centring, const RoundingTest& allows,
-                         std::uint64_t seed, const double* from, double* to);
+/// With the coarsest, and so fastest, rounding that is allowed. `energy` is each column's sum of squares.
+bool add_rounded_scatter(const RawRows& rows, const kernels::Centring& centring, const Vector& energy,
+                         const RoundingTest& allows, std::uint64_t seed, const double* from, double* to);
 
 }  // namespace streampca::detail

@@ -32,12 +32,18 @@ bool measure(Moments& block, const RawRows& rows, const Vector& weights) {
   return ordinary;
 }
 
-std::optional<Moments> moments_of(const RawRows& rows, const Vector& weights, const Moments& before) {
+std::optional<Moments> moments_of(const RawRows& rows, const Vector& weights, bool unweighted,
+                                  const Moments& before) {
   Moments block;
   block.count = rows.rows;
-  for (const double weight : weights) {
-    block.pairs += 2 * block.weight * weight;
-    block.weight += weight;
+  if (unweighted) {
+    block.weight = static_cast<double>(rows.rows);
+    block.pairs = block.weight * (block.weight - 1);
+  } else {
+    for (const double weight : weights) {
+      block.pairs += 2 * block.weight * weight;
+      block.weight += weight;
+    }
   }
   // Sums about the old mean lose digits only in proportion to the scatter between the two means, which is
   // added too. Where the past is too light for that, a first pass finds the block's own mean.
@@ -122,7 +128,8 @@ void Moments::decay(double factor) {
 }
 
 std::optional<CentredBlock> Moments::add_rows(const RawRows& rows, const Vector& weights, bool center) {
-  std::optional<Moments> block = moments_of(rows, weights, *this);
+  const bool unweighted = all_ones(weights.data(), weights.size());
+  std::optional<Moments> block = moments_of(rows, weights, unweighted, *this);
   if (!block) {
     return std::nullopt;
   }
@@ -132,7 +139,7 @@ std::optional<CentredBlock> Moments::add_rows(const RawRows& rows, const Vector&
   const double pull = std::sqrt(weight / (weight + block->weight));
   Vector shift = block->remainder + pull * mean_difference(*this, *block);
   const Vector between = merge(*block);
-  Vector roots = (weights.array() == 1).all() ? weights : Vector(weights.cwiseSqrt());
+  Vector roots = unweighted ? weights : Vector(weights.cwiseSqrt());
   if (!center) {
     const Vector zero = Vector::Zero(rows.cols);
     return CentredBlock(rows, std::move(roots), zero, zero, block->scatter_diagonal(false));

@@ -18,6 +18,7 @@ struct Arguments {
   std::int64_t checkpoint_every = 0;
   bool resume = false;
   bool force = false;
+  int threads = 0;
   bool quiet = false;
   bool json = false;
   bool scree = false;

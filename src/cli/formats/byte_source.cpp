@@ -9,6 +9,8 @@
 #include <cstring>
 #include <utility>
 
+#include <streampca/threads.hpp>
+
 namespace streampca::cli {
 
 ByteSource::ByteSource(std::string name, Supplier supplier)
@@ -17,8 +19,9 @@ ByteSource::ByteSource(std::string name, Supplier supplier)
 }
 
 bool ByteSource::extend() {
-  // Small enough to stay in cache between the read, the digest and the parser.
-  constexpr std::size_t read_size = std::size_t{1} << 17U;
+  // Small enough to stay in cache between the read, the digest and the parser, unless threads share the
+  // parsing.
+  const std::size_t read_size = std::size_t{1} << (thread_count() > 1 ? 20U : 17U);
   if (ended_) {
     return false;
   }

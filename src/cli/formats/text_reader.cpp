@@ -2,8 +2,8 @@
 
 #include "failure.hpp"
 #include "formats/guesses.hpp"
+#include "formats/parse_ahead.hpp"
 #include "formats/reader.hpp"
-#include "formats/row_parser.hpp"
 
 namespace streampca::cli {
 namespace {
@@ -23,19 +23,18 @@ class TextReader : public Reader {
     line_ = layout.data.line;
     decimal_ = layout.decimal;
     selection_ = layout.selection;
+    ahead_.emplace(name(), layout, settings, expected);
     parser_.emplace(name(), std::move(layout), decimal_, settings, expected);
   }
 
   Batch next(Index max_rows) override {
-    rows_ = 0;
-    kept_.clear();
-    const Index width = std::ssize(selection_.features);
-    max_rows = std::min(max_rows, std::max<Index>((Index{1} << 16) / width, 16));
-    values_.resize(static_cast<std::size_t>(max_rows * width));
-    while (rows_ == 0 && skip_line_feed()) {
+    parsed_.rows = 0;
+    parsed_.kept.clear();
+    while (parsed_.rows == 0 && skip_line_feed()) {
       read_lines(max_rows);
     }
-    return {MatrixView::row_major(values_.data(), rows_, width), kept_};
+    return {MatrixView::row_major(parsed_.values.data(), parsed_.rows, std::ssize(selection_.features)),
+            parsed_.kept};
   }
 
   [[nodiscard]] bool layout_may_change() const override { return layout_may_change_; }
@@ -134,7 +133,7 @@ class TextReader : public Reader {
   void read_lines(Index max_rows) {
     for (std::size_t from = 0; from != absent && wait_for("\r\n", from) != absent;) {
       const std::string_view text = source_.window().substr(0, source_.window().find_last_of("\r\n") + 1);
-      if (const std::size_t used = parse(text, max_rows); used > 0) {
+      if (const std::size_t used = parse_window(text, max_rows); used > 0) {
         source_.consume(used);
         mid_line_ = false;
         return;
@@ -151,31 +150,32 @@ class TextReader : public Reader {
 
   /// Returns the length of the records that it read. The good rows before a bad one are handed over first.
   std::size_t parse(std::string_view text, Index max_rows) {
-    std::size_t used = 0;
-    try {
-      while (used < text.size() && rows_ < max_rows) {
-        double* const row = values_.data() + rows_ * std::ssize(selection_.features);
-        const RowParser::Outcome outcome = parser_->parse(text.substr(used), line_, row, kept_);
-        if (outcome == RowParser::Outcome::open_quote) {
-          break;
-        }
-        rows_ += outcome == RowParser::Outcome::row ? 1 : 0;
-        line_ += parser_->record().lines;
-        used += parser_->record().bytes;
-      }
-    } catch (const Failure&) {
-      if (used == 0) {
-        throw;
-      }
+    const Index width = std::ssize(selection_.features);
+    const Index cached_rows = std::max<Index>((Index{1} << 16) / width, 16);
+    parse_rows(*parser_, text, line_, width, std::min(max_rows, cached_rows), parsed_);
+    line_ += parsed_.lines;
+    return parsed_.bytes;
+  }
+
+  /// The same for text in the window, which other threads may help with. After 0 the window is free to move.
+  std::size_t parse_window(std::string_view text, Index max_rows) {
+    if (ahead_->take(text, decimal_, max_rows, parsed_)) {
+      line_ += parsed_.lines;
+      return parsed_.bytes;
     }
-    return used;
+    ahead_->begin(text, decimal_);
+    const std::string_view own = ahead_->own_part(text);
+    if (const std::size_t used = parse(own, max_rows); used > 0 || own.size() == text.size()) {
+      return used;
+    }
+    ahead_->cancel();  // a quoted cell runs on into the stretch
+    return parse(text, max_rows);
   }
 
   std::optional<RowParser> parser_;
+  std::optional<ParseAhead> ahead_;
   bool layout_may_change_ = false;
-  std::vector<double> values_;
-  Names kept_;
-  Index rows_ = 0;
+  ParsedRows parsed_;
 };
 
 }  // namespace

@@ -1,7 +1,15 @@
 """Fast, accurate streaming PCA: a drop-in for scikit-learn's IncrementalPCA."""
 
 from . import _core
-from ._core import InvalidCheckpoint, InvalidInput, NumericalError, backend
+from ._core import (
+    InvalidCheckpoint,
+    InvalidInput,
+    NumericalError,
+    backend,
+    kernel_target,
+    set_thread_count,
+    thread_count,
+)
 from ._estimator import IncrementalPCA, load, load_model
 from ._monitor import AdaptiveMonitor, Checks, Contributions, Monitor, Step, load_monitor
 
@@ -18,7 +26,10 @@ __all__ = [
     "NumericalError",
     "Step",
     "backend",
+    "kernel_target",
     "load",
     "load_model",
     "load_monitor",
+    "set_thread_count",
+    "thread_count",
 ]

@@ -26,28 +26,37 @@ double squared_norm(const Triangle& matrix, double unit) {
   return sum;
 }
 
-/// A bound on |U^T E V + its transpose| over any `crowd` directions, in units where an entry's variance is
-/// step^2.
-double random_reach(Vector squared_steps, double crowd) {
+/// Whether |U^T E V + its transpose| stays within `limit` over any `crowd` directions, in units where an
+/// entry's variance is step^2. One eigenvalue moves by at most six deviations. m equal ones spread as a
+/// random symmetric matrix's do, to 2 sqrt(2 m); and if later rows raise all the others to their level, to
+/// sqrt(d).
+bool is_within(const Vector& squared_steps, double crowd, double limit) {
   const double largest = std::sqrt(squared_steps.maxCoeff());
-  const auto m = static_cast<Index>(std::clamp(crowd, 1.0, static_cast<double>(squared_steps.size())));
-  std::nth_element(squared_steps.begin(), squared_steps.begin() + m - 1, squared_steps.end(), std::greater());
-  // One eigenvalue moves by at most six deviations. m equal ones spread as a random symmetric matrix's do, to
-  // 2 sqrt(2 m); and if later rows raise all the others to their level, to sqrt(d).
-  const double spread =
-      std::max(2 * std::sqrt(2 * squared_steps.head(m).sum()), std::sqrt(squared_steps.sum()));
-  return std::max(12 * largest, spread + 3 * largest);
+  const double all = squared_steps.sum();
+  const auto holds = [&](double noisiest) {
+    return std::max(12 * largest, std::sqrt(std::max(8 * noisiest, all)) + 3 * largest) <= limit;
+  };
+  if (holds(all) || !holds(0)) {
+    return holds(all);
+  }
+  Vector sorted = squared_steps;
+  const auto m = static_cast<Index>(std::clamp(crowd, 1.0, static_cast<double>(sorted.size())));
+  std::nth_element(sorted.begin(), sorted.begin() + m - 1, sorted.end(), std::greater());
+  return holds(sorted.head(m).sum());
 }
 
 }  // namespace
 
 void RoundingGuard::prepare(const Triangle& scatter, Index k, double block_energy) {
-  const SymmetricOperator matrix = as_operator(scatter);
-  // One refusal only halves the chunks, which costs a few percent.
-  const bool pinched = measured_at == 0 || refusals > 1;
+  // The first two refusals cost a few percent of a large block.
+  const bool pinched = measured_at == 0 || refusals > (scatter.size() > 256 ? 2 : 0);
   refusals = 0;
+  if (!pinched) {
+    return;
+  }
   constexpr double growth = 2.5;
-  if (!pinched || matrix.trace <= std::max({growth * measured_at, block_energy, 1e-250})) {
+  const SymmetricOperator matrix = as_operator(scatter);
+  if (matrix.trace <= std::max({growth * measured_at, block_energy, 1e-250})) {
     return;
   }
   const Vector values = eigenvalue_floors(matrix, k);
@@ -65,7 +74,7 @@ bool RoundingGuard::admit(const Rounding& rounding) {
   const Vector total = noise.size() > 0 ? Vector(noise + rounding.noise) : rounding.noise;
   const bool harmless = floor > 0 && total.maxCoeff() <= bias_share * floor &&
                         total.sum() <= tail_share * tail &&
-                        random_reach(rounding.squared_step, crowd) <= random_share * std::sqrt(6 * floor);
+                        is_within(rounding.squared_step, crowd, random_share * std::sqrt(6 * floor));
   if (harmless) {
     noise = total;
   } else {

@@ -46,7 +46,8 @@ void untilt_newcomers(MergedStack& merged, const Stack& stack, const Loss& loss,
   const Matrix combinations = useful_combinations(merged, stack.fresh.rows());
   Matrix small(kept + combinations.rows(), stack.kept.cols());
   small.topRows(kept) = stack.kept;
-  stack.fresh.combine(small.bottomRows(combinations.rows()), combinations, stack.digits);
+  stack.fresh.combine(small.bottomRows(combinations.rows()), combinations,
+                      stack.digits_for_result(merged.energy));
 
   // With E = m I + the old directions' own arrears, the truth is S^T S + E. Adding m I changes no
   // eigenvector, so it suffices to take m - arrears_i off old direction i: to shrink its row by sqrt(1 - that

@@ -35,6 +35,9 @@ inline constexpr Index probes = 16;
 inline constexpr Index random_probes = 4;
 inline constexpr Index outlier_rows = 2;
 
+/// The first block's directions are found to this residual; closer gains nothing once rows are dropped.
+inline constexpr double first_block_tolerance = 1e-4;
+
 inline constexpr int max_passes = 6;
 /// Passes repeat while a direction gains more than this share of the k-th value from outside the last basis.
 inline constexpr double first_movement = 0.1;

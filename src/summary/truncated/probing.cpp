@@ -41,14 +41,6 @@ Probes choose_probes(const Policy& switches, Index free, Index fresh_rows) {
   return {free - outliers - rows, rows, outliers};
 }
 
-/// Single precision may choose U while the weakest direction is well above its rounding.
-Digits digits_for_choice(const Stack& stack, const Vector& energy) {
-  constexpr double float_resolution = 1e-7;
-  const double total = stack.total();
-  const bool resolved = energy.size() > 0 && total > 1e-200 && energy.minCoeff() > float_resolution * total;
-  return resolved || stack.digits == Digits::single ? Digits::single : Digits::full;
-}
-
 /// The unit directions, and below them the probes.
 void write_trial_vectors(MatrixRef out, const Stack& stack, const Start& start, const Probes& probes,
                          std::uint64_t seed) {
@@ -83,7 +75,7 @@ Pass run_pass(const Stack& stack, const MergeRequest& request, const Start& star
   const Index tests = start.number == 0 ? request.tests.rows() : 0;
   const Probes probes = choose_probes(request.policy, width - known, stack.fresh.rows());
   const Index trials = width - probes.outliers;
-  const Digits digits = digits_for_choice(stack, start.energy);
+  const Digits digits = stack.digits_for_choice(start.energy);
 
   const Temporary<double> room(width + request.tests.rows(), stack.fresh.cols());
   auto wide = room.view();
@@ -102,7 +94,7 @@ Pass run_pass(const Stack& stack, const MergeRequest& request, const Start& star
   }
   const Matrix t = orthonormalize_lazily(basis, digits == Digits::single ? known : 0);
   append_rows(basis, scores.bottomRows(tests));
-  stack.combine(wide.topRows(width + tests), basis);
+  stack.combine(wide.topRows(width + tests), basis, stack.digits_for_result(start.energy));
 
   const Spectrum rotation = left_spectrum(wide.topRows(width), request.rank, t).head(request.rank);
   pass.merged = {.rows = product(rotation.vectors, wide.topRows(width)),
@@ -120,7 +112,8 @@ Matrix overlap(const MergedStack& merged, const Matrix& scores) {
   return cosines.cwiseMin(1.0).cwiseMax(-1.0);  // a direction with no energy has no angle
 }
 
-bool has_settled(const Pass& pass, int passes, const Stack& stack, Index k) {
+bool has_settled(const Pass& pass, int passes, const Stack& stack) {
+  const Index k = stack.n_components;
   const Vector& energy = pass.merged.energy;
   const double limit = (passes > 1 ? policy::final_movement : policy::first_movement) * energy(k - 1);
   // Rounding in the strongest direction hides any movement in a far weaker one, so that gets a second pass.
@@ -137,11 +130,11 @@ bool has_settled(const Pass& pass, int passes, const Stack& stack, Index k) {
 }  // namespace
 
 MergedStack merge_by_probing(const Stack& stack, const MergeRequest& request) {
-  const Vector& row_energy = stack.fresh.row_energy(digits_for_choice(stack, stack.kept_energy));
+  const Vector& row_energy = stack.fresh.row_energy(stack.digits_for_choice(stack.kept_energy));
   Pass pass = run_pass(stack, request, {0, stack.kept, stack.kept_energy, row_energy});
   const Matrix kept_scores = pass.scores;
   const int most = request.policy.repeat_passes ? policy::max_passes : 1;
-  for (int number = 1; number < most && !has_settled(pass, number, stack, request.n_components); ++number) {
+  for (int number = 1; number < most && !has_settled(pass, number, stack); ++number) {
     Pass next = run_pass(stack, request, {number, pass.merged.rows, pass.merged.energy, pass.unexplained});
     next.merged.tested = std::move(pass.merged.tested);
     next.merged.sketch = std::move(pass.merged.sketch);

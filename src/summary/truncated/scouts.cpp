@@ -11,7 +11,7 @@ Vector surviving_shares(const MergedStack& merged, const Stack& stack, const Vec
   const Vector inverse = reciprocal_or_zero(energy);
   Matrix outside = challenger;
   add_product(outside, inner_products(outside, kept).cwiseProduct(inverse), kept, -1);
-  const double rival_gain = stack.fresh.scores(outside, stack.digits).squaredNorm();
+  const double rival_gain = stack.fresh.scores(outside, stack.digits_for_choice(merged.energy)).squaredNorm();
   const Vector gain = energy.cwiseProduct(
       merged.left.topRightCorner(rank, stack.fresh.rows()).rowwise().squaredNorm().transpose());
   const Vector cut = policy::ageing_rate * (rival_gain - gain.array()).max(0.0);

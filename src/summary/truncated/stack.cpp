@@ -1,8 +1,10 @@
 #include "summary/truncated/stack.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/parallel.hpp"
+#include "linalg/eigenpairs.hpp"
 #include "linalg/products.hpp"
 #include "linalg/singular.hpp"
 #include "summary/truncated/probing.hpp"
@@ -28,6 +30,30 @@ MergedStack merge_whole(const Stack& stack, const MergeRequest& request) {
   return merged;
 }
 
+/// A stream's first block, with U chosen from its Gram matrix in single precision. Empty if that resolves too
+/// little.
+std::optional<MergedStack> merge_first_block(const Stack& stack, const MergeRequest& request) {
+  const Triangle products = stack.fresh.rough_row_products();
+  const Spectrum left = top_eigenpairs(as_operator(products), request.rank, policy::first_block_tolerance);
+  if (stack.digits_for_choice(left.values) == Digits::full) {
+    return std::nullopt;
+  }
+  MergedStack merged;
+  merged.tested = stack.fresh.scores(request.tests, Digits::single);
+  Matrix coefficients = left.vectors;
+  append_rows(coefficients, merged.tested);
+  const Temporary<double> room(coefficients.rows(), stack.fresh.cols());
+  auto wide = room.view();
+  stack.combine(wide, coefficients, stack.digits_for_result(left.values));
+  const Spectrum rotation = left_spectrum(wide.topRows(request.rank), request.rank);
+  merged.rows = product(rotation.vectors, wide.topRows(request.rank));
+  merged.energy = rotation.values;
+  merged.left = product(rotation.vectors, left.vectors);
+  merged.overlap.resize(request.rank, 0);
+  merged.sketch = wide.bottomRows(request.tests.rows());
+  return merged;
+}
+
 bool whole_is_cheaper(const Stack& stack, Index rank) {
   const auto m = static_cast<double>(stack.rows());
   const auto d = static_cast<double>(stack.fresh.cols());
@@ -42,7 +68,23 @@ bool whole_is_cheaper(const Stack& stack, Index rank) {
 
 }  // namespace
 
-void Stack::combine(MatrixRef out, const ConstMatrixRef& coefficients) const {
+Digits Stack::digits_for_choice(const Vector& energy) const {
+  constexpr double float_resolution = 1e-7;
+  const bool resolved =
+      energy.size() > 0 && total() > 1e-200 && energy.minCoeff() > float_resolution * total();
+  return resolved ? Digits::single : digits_for_result(energy);
+}
+
+Digits Stack::digits_for_result(const Vector& energy) const {
+  // Floats move a row of U^T Z by about 1e-7 |Z|. That must stay far below the k-th singular value, and its
+  // effect on the total far below what is lost, which is found by subtraction.
+  const double lost = kept.rows() > 0 ? dropped : total() - energy.sum();
+  const bool harmless = single_precision && energy.size() >= n_components && fresh.total() > 1e-200 &&
+                        energy(n_components - 1) >= 1e-5 * fresh.total() && lost >= 1e-3 * total();
+  return harmless ? Digits::single : Digits::full;
+}
+
+void Stack::combine(MatrixRef out, const ConstMatrixRef& coefficients, Digits digits) const {
   fresh.combine(out, coefficients.rightCols(fresh.rows()), digits);
   // Usually each of the first rows takes just one kept direction.
   const Index count = kept.rows();
@@ -63,8 +105,13 @@ Temporary<double> Stack::whole() const {
 }
 
 MergedStack merge_stack(const Stack& stack, const MergeRequest& request) {
-  return whole_is_cheaper(stack, request.rank) ? merge_whole(stack, request)
-                                               : merge_by_probing(stack, request);
+  if (!whole_is_cheaper(stack, request.rank)) {
+    return merge_by_probing(stack, request);
+  }
+  const bool large_first_block =
+      stack.kept.rows() == 0 && 3 * request.rank <= std::min(stack.rows(), stack.fresh.cols());
+  std::optional<MergedStack> merged = large_first_block ? merge_first_block(stack, request) : std::nullopt;
+  return merged ? std::move(*merged) : merge_whole(stack, request);
 }
 
 }  // namespace streampca::detail

@@ -13,14 +13,20 @@ struct Stack {
   /// The squared lengths of the rows of A.
   Vector kept_energy;
   const CentredBlock& fresh;
-  /// The digits with which Z may enter the result.
-  Digits digits = Digits::full;
+  /// The reported directions, and the sum of all that was dropped before.
+  Index n_components = 0;
+  double dropped = 0;
+  bool single_precision = false;
 
   [[nodiscard]] Index rows() const { return kept.rows() + fresh.rows(); }
   [[nodiscard]] double total() const { return kept_energy.sum() + fresh.total(); }
 
+  /// For directions of about this energy: the digits with which Z may choose U, and enter the result.
+  [[nodiscard]] Digits digits_for_choice(const Vector& energy) const;
+  [[nodiscard]] Digits digits_for_result(const Vector& energy) const;
+
   /// out = coefficients S
-  void combine(MatrixRef out, const ConstMatrixRef& coefficients) const;
+  void combine(MatrixRef out, const ConstMatrixRef& coefficients, Digits digits) const;
   /// S itself.
   [[nodiscard]] Temporary<double> whole() const;
 };
@@ -41,9 +47,8 @@ struct MergedStack {
 };
 
 struct MergeRequest {
-  /// Directions to return, and how many of them the caller reports.
+  /// Directions to return.
   Index rank = 0;
-  Index n_components = 0;
   const Matrix& tests;
   std::uint64_t seed = 0;
   Policy policy;

@@ -83,16 +83,6 @@ void TruncatedSolver::keep_all(const CentredBlock& z) {
   keep_orthogonalized(rows);
 }
 
-Digits TruncatedSolver::digits_for(const Vector& kept_energy, const CentredBlock& z) const {
-  // Floats move a row of U^T Z by about 1e-7 |Z|. That must stay far below the k-th singular value, and its
-  // effect on the total far below what has been dropped, which is found by subtraction.
-  const Index k = plan_.n_components();
-  const bool harmless = plan_.single_precision() && kept_energy.size() >= k && z.total() > 1e-200 &&
-                        kept_energy(k - 1) >= 1e-5 * z.total() &&
-                        state_.loss.dropped.sum() >= 1e-3 * (kept_energy.sum() + z.total());
-  return harmless ? Digits::single : Digits::full;
-}
-
 void TruncatedSolver::settle(MergedStack merged, const Stack& stack, const Vector& shares,
                              const Totals& totals) {
   Loss& loss = state_.loss;
@@ -130,10 +120,14 @@ void TruncatedSolver::truncate(const CentredBlock& z, const Totals& totals, bool
     keep_all(z);
     return;
   }
-  const Vector kept_energy = state_.kept->rowwise().squaredNorm();
-  const Stack stack{*state_.kept, kept_energy, z, digits_for(kept_energy, z)};
+  const Stack stack{*state_.kept,
+                    state_.kept->rowwise().squaredNorm(),
+                    z,
+                    k,
+                    state_.loss.dropped.sum(),
+                    plan_.single_precision()};
   const auto seed = static_cast<std::uint64_t>(totals.count) * 0x100000001B3U;
-  MergedStack merged = merge_stack(stack, {rank + 1, k, *state_.loss.tests, seed, plan_.policy});
+  MergedStack merged = merge_stack(stack, {rank + 1, *state_.loss.tests, seed, plan_.policy});
   if (plan_.policy.untilt_newcomers && !state_.exact) {
     untilt_newcomers(merged, stack, state_.loss, state_.tuning.arrears, k);
   }

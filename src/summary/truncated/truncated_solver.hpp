@@ -50,7 +50,6 @@ class TruncatedSolver {
   void keep_orthogonalized(const Matrix& rows);
   void keep_all(const CentredBlock& z);
   void truncate(const CentredBlock& z, const Totals& totals, bool ages);
-  [[nodiscard]] Digits digits_for(const Vector& kept_energy, const CentredBlock& z) const;
   /// Keeps these shares of the merged directions' energy, and books all the rest of the stack as lost.
   void settle(MergedStack merged, const Stack& stack, const Vector& shares, const Totals& totals);
 

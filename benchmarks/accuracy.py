@@ -32,10 +32,15 @@ class Result(NamedTuple):
         return max(self.excess[1], NEGLIGIBLE_EXCESS) / max(self.excess[0], NEGLIGIBLE_EXCESS)
 
 
-def compare(X: Array, k: int) -> Result:
+def batch_svd(X: Array) -> tuple[Array, Array]:
+    """A factor of the covariance, and all its eigenvalues."""
     shifted = X - X[-1]
     factor = np.linalg.qr(shifted - shifted.mean(axis=0), mode="r") / np.sqrt(len(X) - 1)
-    truth = np.linalg.svd(factor, compute_uv=False) ** 2
+    return factor, np.linalg.svd(factor, compute_uv=False) ** 2
+
+
+def compare(X: Array, k: int) -> Result:
+    factor, truth = batch_svd(X)
     fits = [
         stream(kind, X, 256) for kind in (partial(IncrementalPCA, k, solver="truncated"), partial(Sklearn, k))
     ]

@@ -1,12 +1,15 @@
 // Times one job through the C++ API and prints seconds. run.py supplies the data and the peers.
-// Usage: bench JOB FILE D K BATCH SOLVER, where FILE holds row-major doubles.
+// Usage: bench JOB TRIES FILE TYPE D K BATCH SOLVER PRECISION, where FILE holds row-major values of a NumPy
+// TYPE.
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <iomanip>
 #include <iostream>
 #include <numeric>
 #include <streampca/streampca.hpp>
@@ -14,7 +17,8 @@
 namespace {
 
 using streampca::Index;
-using Rows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+template <class T>
+using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 template <class Work>
 double seconds(Work work) {
@@ -32,18 +36,24 @@ double best_of(int repeats, Work work) {
   return best;
 }
 
-Rows read_rows(const std::string& path, Index d) {
+template <class T>
+Rows<T> read_rows(const std::string& path, Index d) {
   const auto bytes = static_cast<Index>(std::filesystem::file_size(path));
-  Rows x(bytes / d / Index{sizeof(double)}, d);
+  Rows<T> x(bytes / d / Index{sizeof(T)}, d);
+  constexpr std::uintptr_t page = 4096;  // huge pages, as NumPy asks for
+  ::madvise(reinterpret_cast<char*>(x.data()) + -reinterpret_cast<std::uintptr_t>(x.data()) % page,
+            static_cast<std::size_t>(bytes) / page * page - page, MADV_HUGEPAGE);
   std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(x.data()), bytes);
   return x;
 }
 
-streampca::IncrementalPCA fit(const Rows& x, const streampca::Options& options, Index batch, bool read_each) {
+template <class T>
+streampca::IncrementalPCA fit(const Rows<T>& x, const streampca::Options& options, Index batch,
+                              bool read_each) {
   streampca::IncrementalPCA pca(options);
   for (Index row = 0; row < x.rows(); row += batch) {
     pca.partial_fit(x.middleRows(row, std::min(batch, x.rows() - row)));
-    if (read_each || row + batch >= x.rows()) {
+    if (read_each) {
       static_cast<void>(pca.model());
     }
   }
@@ -64,7 +74,8 @@ void time_saving(const streampca::IncrementalPCA& pca, const std::string& path) 
 }
 
 /// The mean, the 99.9th percentile and the worst.
-void time_steps(const Rows& x, const streampca::Options& options) {
+template <class T>
+void time_steps(const Rows<T>& x, const streampca::Options& options) {
   streampca::AdaptiveMonitor live(options);
   std::vector<double> times;
   for (const auto row : x.rowwise()) {
@@ -75,30 +86,46 @@ void time_steps(const Rows& x, const streampca::Options& options) {
             << times[times.size() * 999 / 1000] << ' ' << times.back();
 }
 
+template <streampca::Choice T>
+T choice(const std::string& word) {
+  const auto names = streampca::choice_names(T{});
+  return static_cast<T>(std::ranges::find(names, word) - names.begin());
+}
+
+/// A fit is followed by its variances.
+template <class T>
+void run(const std::vector<std::string>& words) {
+  const std::string& job = words.at(0);
+  const int tries = std::stoi(words.at(1));
+  const Rows<T> x = read_rows<T>(words.at(2), std::stol(words.at(4)));
+  const streampca::Options options{.n_components = std::stol(words.at(5)),
+                                   .solver = choice<streampca::Solver>(words.at(7)),
+                                   .precision = choice<streampca::Precision>(words.at(8))};
+  const Index batch = std::stol(words.at(6));
+  if (job == "fit" || job == "read_each") {
+    streampca::Model model;
+    std::cout << best_of(tries, [&] { model = fit(x, options, batch, job == "read_each").model(); }) << ' '
+              << std::setprecision(17) << model.explained_variance().transpose();
+  } else if (job == "transform") {
+    const streampca::Model model = fit(x, options, batch, false).model();
+    std::cout << best_of(tries, [&] {
+      Rows<std::conditional_t<std::is_same_v<T, float>, float, double>> scores(x.rows(),
+                                                                               model.n_components());
+      model.transform_into(x, scores);
+    });
+  } else if (job == "save") {
+    time_saving(fit(x, options, batch, false), words.at(2) + ".state");
+  } else {
+    time_steps(x, options);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  const std::string& job = words.at(0);
-  if (job == "backend") {
-    std::cout << streampca::backend();
-    return 0;
-  }
-  const Rows x = read_rows(words.at(1), std::stol(words.at(2)));
-  const streampca::Options options{
-      .n_components = std::stol(words.at(3)),
-      .solver = words.at(5) == "truncated" ? streampca::Solver::truncated : streampca::Solver::automatic};
-  const Index batch = std::stol(words.at(4));
-  if (job == "fit" || job == "read_each") {
-    std::cout << best_of(job == "fit" ? 3 : 1, [&] { fit(x, options, batch, job == "read_each"); });
-  } else if (job == "transform") {
-    const streampca::Model model = fit(x, options, batch, false).model();
-    std::cout << best_of(3, [&] { static_cast<void>(model.transform(x)); });
-  } else if (job == "save") {
-    time_saving(fit(x, options, batch, false), words.at(1) + ".state");
-  } else {
-    time_steps(x, options);
-  }
+  const std::string& type = words.at(3);
+  type == "uint8" ? run<std::uint8_t>(words) : (type == "float32" ? run<float>(words) : run<double>(words));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

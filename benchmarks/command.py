@@ -39,22 +39,24 @@ def run() -> None:
         np.save(array, whole := np.tile(X, (10, 1)))
         os.sync()
 
-        def fit(path: Path) -> float:
-            return best_of(3, streampca, "fit", path, "-k", 10, "-o", state, "--force", "-q")
+        def fit(path: Path, threads: int = 1) -> float:
+            command = partial(streampca, threads=threads)
+            return best_of(2, command, "fit", path, "-k", 10, "-o", state, "--force", "-q")
 
         def apply(verb: str) -> float:
-            return best_of(3, streampca, verb, state, small, "-o", out)
+            return best_of(2, streampca, verb, state, small, "-o", out)
 
         table("The command line, 52 columns", "Job", "Seconds", "Peer, seconds", "× the peer")
-        in_memory = best_of(3, stream, partial(IncrementalPCA, 10), whole, 1024)
-        peer_transform = best_of(1, pandas_transform, pandas_fit(small), small, out)
+        in_memory = best_of(2, stream, partial(IncrementalPCA, 10), whole, 1024)
+        peer_transform = best_of(2, pandas_transform, pandas_fit(small), small, out)
         for job, ours, peer in (
             ("`fit`, 2,000,000 rows of .npy, against the same rows in memory", fit(array), in_memory),
             (
                 f"`fit`, {large.stat().st_size / 1e9:.2f} GB of CSV, against pandas",
-                fit(large),
-                best_of(1, pandas_fit, large),
+                one_thread := fit(large),
+                best_of(2, pandas_fit, large),
             ),
+            ("The same on two threads, against one", fit(large, 2), one_thread),
             ("`transform`, 200,000 rows, CSV to CSV, against pandas", apply("transform"), peer_transform),
             ("`monitor`, the same rows, against the same", apply("monitor"), peer_transform),
         ):

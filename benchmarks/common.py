@@ -8,10 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 
 Array = NDArray[Any]
 ROOT = Path(__file__).resolve().parent.parent
@@ -27,9 +28,41 @@ def synthetic(n: int, d: int, power: float = 0.75, noise: float = 0.01, seed: in
     return X
 
 
-def fashion_mnist() -> Array:
+def floats(n: int, d: int) -> Array:
+    return synthetic(n, d).astype(np.float32)
+
+
+def fashion_mnist(dtype: type = float) -> Array:
     with gzip.open("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz") as file:
-        return np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784).astype(float)
+        return np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784).astype(dtype)
+
+
+def true_variances(X: Array, k: int) -> Array:
+    """Of the batch SVD, by way of the smaller Gram matrix in double precision."""
+    Z = X.astype(float)
+    Z -= Z.mean(axis=0)
+    gram = Z.T @ Z if len(Z) > Z.shape[1] else Z @ Z.T
+    return linalg.eigvalsh(gram, subset_by_index=(len(gram) - k, len(gram) - 1))[::-1] / (len(Z) - 1)
+
+
+class Trial(NamedTuple):
+    seconds: float
+    #: The variances of a fit, or what else a job prints after its time.
+    values: Array
+
+    def error(self, truth: Array) -> float:
+        return float(np.abs(self.values / truth - 1).max())
+
+
+def trial(tries: int, job: Callable[..., Array], *arguments: object) -> Trial:
+    results = []
+    return Trial(best_of(tries, lambda: results.append(job(*arguments))), results[-1])
+
+
+def in_turns(jobs: dict[str, Callable[[], Trial]], rounds: int = 2) -> dict[str, Trial]:
+    """Each job's best. Taking turns spreads a slow spell of the machine over all of them."""
+    trials = [{name: job() for name, job in jobs.items()} for _ in range(rounds)]
+    return {name: min((each[name] for each in trials), key=lambda t: t.seconds) for name in jobs}
 
 
 def best_of(repeats: int, work: Callable[..., object], *arguments: object) -> float:
@@ -52,22 +85,32 @@ def stream(make: Callable[[], Any], X: Array, batch: int, read_each: bool = Fals
 
 
 def output_of(*command: object, threads: int = 1, **variables: str) -> str:
-    environment = {**os.environ, "OPENBLAS_NUM_THREADS": str(threads), **variables}
+    environment = {
+        **os.environ,
+        "OPENBLAS_NUM_THREADS": str(threads),
+        "OMP_NUM_THREADS": str(threads),
+        **variables,
+    }
     return subprocess.check_output([str(word) for word in command], env=environment, text=True)
 
 
 @contextmanager
-def in_cpp(X: Array, k: int, batch: int, build: Path = BUILD) -> Iterator[Callable[..., list[float]]]:
+def in_cpp(X: Array, k: int, batch: int, build: Path = BUILD) -> Iterator[Callable[..., Trial]]:
     """Gives a function that runs one of bench.cpp's jobs on X."""
     with tempfile.TemporaryDirectory() as folder:
         X.tofile(path := Path(folder) / "rows")
         os.sync()
 
-        def run(job: str, solver: str = "automatic", threads: int = 1) -> list[float]:
-            words = output_of(
-                build / "benchmarks/bench", job, path, X.shape[1], k, batch, solver, threads=threads
-            )
-            return [float(word) for word in words.split()]
+        def run(
+            job: str,
+            tries: int = 1,
+            solver: str = "automatic",
+            precision: str = "automatic",
+            threads: int = 1,
+        ) -> Trial:
+            words = (job, tries, path, X.dtype, X.shape[1], k, batch, solver, precision)
+            first, *rest = map(float, output_of(build / "benchmarks/bench", *words, threads=threads).split())
+            return Trial(first, np.array(rest))
 
         yield run
 

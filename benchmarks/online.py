@@ -18,7 +18,8 @@ def run() -> None:
     ours, peer = (stream(partial(kind, 10), X[:1000], 100) for kind in (IncrementalPCA, Sklearn))
     peer_fit, peer_transform = per_row(peer.partial_fit, X[:1000]), per_row(peer.transform, X[:1000])
     with in_cpp(X, 10, 1) as cpp:
-        mean, rare, worst = (1e6 * seconds for seconds in cpp("step"))
+        steps = cpp("step")
+    mean, (rare, worst) = 1e6 * steps.seconds, 1e6 * steps.values
     table("One row at a time, d = 52, k = 10", "Call", "µs", "× scikit-learn")
     for name, ours_time, peer_time in (
         ("Python `partial_fit`", per_row(ours.partial_fit, X), peer_fit),
@@ -33,8 +34,16 @@ def run() -> None:
     ):
         row(name, ours_time, peer_time / ours_time)
 
+    table("Reading the model", "d", "k", "ms", "In blocks")
+    for d, k in ((52, 10), (784, 50), (4096, 64)):
+        X, block = synthetic(8192, d), 1024 if d > 256 else 192
+        pca = stream(partial(IncrementalPCA, k), X, 4096)
+        adding = best_of(3, pca.partial_fit, X[: 4 * block]) / 4
+        reading = best_of(3, lambda one, pca=pca: pca.partial_fit(one).components_, X[:1])
+        row(d, k, 1e3 * reading, reading / adding)
+
     table("Saving", "d", "k", "MB", "ms", "× a plain write and fsync")
     for d, k in ((52, 10), (784, 50), (4096, 64)):
-        with in_cpp(synthetic(2400, d), k, 256) as cpp:
-            saving, plain, size = cpp("save")
+        with in_cpp(synthetic(4500, d), k, 256) as cpp:
+            saving, (plain, size) = cpp("save")
         row(d, k, size / 1e6, 1e3 * saving, saving / plain)

@@ -5,11 +5,12 @@ import os
 import sys
 import warnings
 
-PARTS = ("workloads", "sweep", "online", "command", "scaling", "accuracy")
+PARTS = ("workloads", "sweep", "online", "command", "scaling", "accuracy", "heuristics")
 
 
 def main() -> None:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    import faiss
     import sklearn
     import streampca
     from threadpoolctl import threadpool_info
@@ -19,7 +20,8 @@ def main() -> None:
         for pool in threadpool_info()
         if pool["user_api"] == "blas"
     }
-    print(f"{streampca.backend()}; scikit-learn {sklearn.__version__}; {', '.join(sorted(kernels))}")
+    print(f"streampca: {streampca.kernel_target()}, {streampca.backend()}")
+    print(f"scikit-learn {sklearn.__version__}, faiss {faiss.__version__}: {', '.join(sorted(kernels))}")
     warnings.filterwarnings("ignore", module="sklearn")  # it divides by zero after a first batch of one row
     for part in sys.argv[1:] or PARTS:
         if part not in PARTS:

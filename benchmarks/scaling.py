@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import dask.array as da
 import numpy as np
 import streampca.dask
@@ -19,14 +20,22 @@ LOCAL_MPI = {
 }
 
 
+def random_rows() -> da.Array:
+    return da.random.default_rng(0).random((480_000, 784), chunks=(30_000, 784), dtype=np.float32)
+
+
 def dask_rates(workers: int) -> tuple[float, float]:
-    """Rows a second of streampca, and of dask-ml on the first two chunks."""
+    """Rows a second of streampca, and of dask-ml on the first chunks."""
     cluster = LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
     with cluster, Client(cluster):
-        X = da.random.default_rng(0).random((480_000, 784), chunks=(30_000, 784), dtype=np.float32).persist()
-        wait(X)
-        ours = len(X) / best_of(3, streampca.dask.fit, streampca.IncrementalPCA(50), X)
-        return ours, 60_000 / best_of(1, DaskMl(n_components=50).fit, X[:60_000]) if workers == 2 else np.nan
+        wait(X := random_rows().persist())
+        ours = len(X) / best_of(2, streampca.dask.fit, streampca.IncrementalPCA(50), X)
+        return ours, 60_000 / best_of(2, DaskMl(n_components=50).fit, X[:60_000]) if workers == 2 else np.nan
+
+
+def threaded_dask_rate(X: da.Array, workers: int) -> float:
+    with dask.config.set(scheduler="threads", num_workers=workers):
+        return len(X) / best_of(2, streampca.dask.fit, streampca.IncrementalPCA(50), X)
 
 
 def mpi_rate(ranks: int) -> float:
@@ -49,4 +58,7 @@ def run() -> None:
     row("Two unrelated jobs", one, pair, pair / one, "")
     row("MPI, 400,000 rows", one, two, two / one, "")
     (one, _), (two, peer) = dask_rates(1), dask_rates(2)
-    row("Dask, 480,000 rows", one, two, two / one, two / peer)
+    row("Dask processes, 480,000 float rows", one, two, two / one, two / peer)
+    X = random_rows().persist()
+    one, two = (threaded_dask_rate(X, workers) for workers in (1, 2))
+    row("Dask threads, the same rows", one, two, two / one, "")

@@ -113,6 +113,17 @@ def faint_signal() -> tuple[Array, int]:
     return mix(35, (20_000, slice(0, 5), np.linspace(0.9, 0.5, 5)), noise=1), 5
 
 
+def late_spikes() -> tuple[Array, int]:
+    steady = slice(0, 150), falling(150, 0.5)
+    X = mix(36, (20_000, *steady), (16, slice(200, 216), 30.0), (4000, *steady), noise=0.2)
+    return X, 8
+
+
+def sorted_categories() -> tuple[Array, int]:
+    counts = np.random.default_rng(37).permutation((2500 * falling(D, 0.8)).astype(int))
+    return np.repeat(np.eye(D), counts, axis=0), 12
+
+
 def random_phases(seed: int) -> tuple[Array, int]:
     """A steady start, then up to four phases of random length, directions, spectrum and loudness."""
     rng = np.random.default_rng([200, seed])
@@ -128,5 +139,5 @@ def random_phases(seed: int) -> tuple[Array, int]:
 STREAMS = [
     fashion, fashion_one_half_at_a_time, sweeping_band, chirps, two_plants_in_turn, loud_first_rows,
     loud_last_rows, staircase, rare_words, cauchy_glitches, repeated_rows, drifting_units, clusters_in_order,
-    one_component, slow_filter, plateau, faint_signal,
+    one_component, slow_filter, plateau, faint_signal, late_spikes, sorted_categories,
 ]  # fmt: skip

@@ -1,32 +1,28 @@
-"""Other shapes, layouts and options, beside scikit-learn on the same batches."""
+"""Other shapes, layouts and options, from Python."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from common import ROOT, Array, best_of, in_cpp, row, stream, synthetic, table
-from sklearn.decomposition import IncrementalPCA as Sklearn
-from streampca import IncrementalPCA
+from common import ROOT, Array, in_cpp, in_turns, row, synthetic, table, trial, true_variances
+from peers import numpy_loop, ours, sklearn_batch, sklearn_incremental
 
-#: (n, d, k, batch)
+#: (n, d, k, batch, type, layout)
 SHAPES = [
-    (100, 4, 2, 100),
-    (3000, 4, 1, 1),
-    (1_048_576, 4, 2, 65_536),
-    (262_144, 32, None, 65_536),
-    (2000, 200, 1, 1),
-    (20_000, 200, None, 1000),
-    (300, 300, None, 300),
-    (20_000, 300, 1, 16),
-    (65_536, 300, 5, 65_536),
-    (6000, 1000, None, 2000),
-    (6144, 2048, 512, 1024),
-    (4096, 10_000, 512, 512),
-    (400, 20_000, None, 400),
-    (1000, 20_000, 1, 1),
-    (1200, 20_000, 5, 8),
-    (300, 262_144, 10, 20),
+    (100, 4, 2, 100, "float64", "C"),
+    (20_000, 12, 3, 1, "float64", "C"),
+    (1_000_000, 8, 2, 65_536, "float32", "C"),
+    (300_000, 30, 5, 200, "float32", "C"),
+    (300_000, 100, 10, 1000, "float32", "C"),
+    (200_000, 100, 10, 200_000, "float64", "F"),
+    (300, 300, 299, 300, "float64", "C"),
+    (60_000, 300, 5, 32, "float32", "C"),
+    (60_000, 500, 20, 2000, "float32", "F"),
+    (60_000, 500, 20, 2000, "int16", "C"),
+    (3000, 1000, 10, 3000, "float32", "C"),
+    (40_000, 1024, 256, 4096, "float32", "C"),
+    (20_000, 2500, 30, 1000, "float32", "C"),
 ]
 
 
@@ -41,8 +37,7 @@ def ill_conditioned(X: Array) -> Array:
 #: name: (what is done to the data, options)
 VARIANTS: dict[str, tuple[Callable[[Array], Array], dict[str, Any]]] = {
     "default": (np.asarray, {}),
-    "float32": (lambda X: X.astype(np.float32), {}),
-    "column-major": (np.asfortranarray, {}),
+    "truncated": (np.asarray, {"solver": "truncated"}),
     "standardize": (np.asarray, {"standardize": True}),
     "half_life": (np.asarray, {"half_life": 1000}),
     "ill-conditioned": (ill_conditioned, {}),
@@ -50,32 +45,36 @@ VARIANTS: dict[str, tuple[Callable[[Array], Array], dict[str, Any]]] = {
 }
 
 
-def speedup(X: Array, k: int | None, batch: int, **options: Any) -> float:
+def compare_shape(n: int, d: int, k: int, batch: int, dtype: str, layout: str) -> None:
+    X = np.array(synthetic(n, d, seed=d) * (300 if dtype == "int16" else 1), dtype, order=layout)
+    truth = true_variances(X, k)
+    fits = {"streampca": ours, "NumPy loop": numpy_loop, "scikit-learn": sklearn_batch}
+    results = in_turns({name: partial(trial, 1, fit, X, k, batch) for name, fit in fits.items()}, rounds=3)
+    own = results.pop("streampca")
+    name, peer = min(results.items(), key=lambda item: item[1].seconds)
+    errors = f"{own.error(truth):.0e}, {peer.error(truth):.0e}"
+    row(f"{n:,} × {d}", k, f"{batch:,}", f"{dtype}, {layout}", peer.seconds / own.seconds, name, errors)
+
+
+def against_incremental(fit: Callable[[], Any], X: Array, k: int, batch: int) -> float:
     """scikit-learn has none of the options, and gets zeros in place of gaps."""
-    repeats = 3 if X.size < 1e6 else 1
-    peer = best_of(repeats, stream, partial(Sklearn, k), np.nan_to_num(X), batch)
-    return peer / best_of(repeats + 1, stream, partial(IncrementalPCA, k, **options), X, batch)
+    peer = partial(trial, 1, sklearn_incremental, np.nan_to_num(X), k, batch)
+    own, other = in_turns({"own": fit, "peer": peer}).values()
+    return other.seconds / own.seconds
 
 
 def run() -> None:
-    table("Other shapes, from Python", "n", "d", "k", "Batch", "× scikit-learn")
-    for n, d, k, batch in SHAPES:
-        row(n, d, k or "unset", batch, speedup(synthetic(n, d, seed=d), k, batch))
-    row(300, 300, "unset", "300, ill-conditioned", speedup(ill_conditioned(np.empty((300, 300))), None, 300))
+    table("Other shapes", "n × d", "k", "Batch", "Type, order", "× the peer", "Faster peer", "Errors")
+    for shape in SHAPES:
+        compare_shape(*shape)
 
-    cases = [
-        (synthetic(n, d, seed=d), k, batch)
-        for n, d, k, batch in ((30_000, 90, 12, 200), (6000, 1500, 25, 200))
-    ]
-    table("Other input and options, × scikit-learn", "Variant", "30,000 × 90, k = 12", "6000 × 1500, k = 25")
+    cases = [(synthetic(30_000, 90, seed=90), 12, 200), (synthetic(6000, 1500, seed=1500), 25, 200)]
+    table("Options, × `IncrementalPCA`", "Variant", "30,000 × 90, k = 12", "6000 × 1500, k = 25")
     for name, (change, options) in VARIANTS.items():
-        row(name, *(speedup(change(X), k, batch, **options) for X, k, batch in cases))
+        fit, changed = partial(ours, **options), [(change(X), k, batch) for X, k, batch in cases]
+        row(name, *(against_incremental(partial(trial, 1, fit, *case), *case) for case in changed))
     eigen_only = []
-    for X, k, batch in cases:
-        with in_cpp(X, k, batch, ROOT / "build/eigen-only") as cpp:
-            eigen_only.append(best_of(1, stream, partial(Sklearn, k), X, batch) / cpp("fit")[0])
+    for case in cases:
+        with in_cpp(*case, ROOT / "build/eigen-only") as cpp:
+            eigen_only.append(against_incremental(partial(cpp, "fit"), *case))
     row("Eigen only (C++)", *eigen_only)
-
-    table("Time against size, k = 10", "n", "d", "ns an entry")
-    for n, d in ((4096, 1000), (40_960, 1000), (4096, 10_000), (2048, 50_000)):
-        row(n, d, 1e9 * best_of(2, stream, partial(IncrementalPCA, 10), synthetic(n, d), 256) / n / d)

@@ -1,130 +1,134 @@
-"""The headline workloads, beside scikit-learn and oneDAL."""
+"""The headline workloads, beside the fastest thing that a user could pick instead."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
-from common import ROOT, Array, best_of, fashion_mnist, in_cpp, row, stream, synthetic, table
-from sklearn.decomposition import IncrementalPCA as Sklearn
+from common import (
+    ROOT,
+    Array,
+    Trial,
+    best_of,
+    fashion_mnist,
+    floats,
+    in_cpp,
+    in_turns,
+    row,
+    synthetic,
+    table,
+    trial,
+    true_variances,
+)
+from peers import EXACT_PEERS, ours, sklearn_incremental
+from sklearn.decomposition import PCA
 from streampca import IncrementalPCA
-from threadpoolctl import threadpool_limits
+
+BATCH = 4096
+
+#: name: (data, k)
+EXACT: dict[str, tuple[Callable[[], Array], int]] = {
+    "double, 52": (partial(synthetic, 1_000_000, 52), 10),
+    "float, 52": (partial(floats, 1_000_000, 52), 10),
+    "bytes, 784": (partial(fashion_mnist, np.uint8), 50),
+    "float, 784": (lambda: fashion_mnist(np.float32) / 255, 50),
+    "float, 384": (partial(floats, 100_000, 384), 32),
+    "float, 768": (partial(floats, 100_000, 768), 64),
+    "float, 1536": (partial(floats, 50_000, 1536), 50),
+    "float, 4096": (partial(floats, 20_000, 4096), 64),
+    "double, 768": (partial(synthetic, 100_000, 768), 64),
+}
 
 #: name: (data, k, batch)
-WORKLOADS: dict[str, tuple[Callable[[], Array], int, int]] = {
-    "sensor": (partial(synthetic, 400_000, 52), 10, 64),
-    "images": (fashion_mnist, 50, 256),
-    "images / 255": (lambda: fashion_mnist() / 255, 50, 256),
-    "embeddings": (partial(synthetic, 20_000, 4096), 64, 512),
-    "wide": (partial(synthetic, 3000, 32_768), 20, 100),
+TRUNCATED: dict[str, tuple[Callable[[], Array], int, int]] = {
+    "float, 8192": (partial(floats, 8000, 8192), 64, 512),
+    "float, 32,768": (partial(floats, 3000, 32_768), 20, 100),
+    "double, 32,768": (partial(synthetic, 3000, 32_768), 20, 100),
 }
 
 
-def onedal(X: Array, k: int, batch: int) -> None:
-    from daal4py import daalinit
-    from onedal.decomposition import IncrementalPCA as OneDal
-
-    daalinit(1)  # it ignores the usual variables for the thread count
-    pca = OneDal(n_components=k)
-    for first in range(0, len(X), batch):
-        pca.partial_fit(X[first : first + batch])
-    pca.finalize_fit()
+def cell(result: Trial | None, rows: int, truth: Array) -> str:
+    return f"{1e6 * result.seconds / rows:.3g} ({result.error(truth):.0e})" if result else "n/a"
 
 
-def measure(name: str) -> dict[str, float]:
-    """Microseconds a row, and the flops a row of the main matrix products."""
-    make, k, batch = WORKLOADS[name]
+def fit_exactly(name: str, make: Callable[[], Array], k: int) -> dict[str, tuple[float, float]]:
+    """Prints the workload's rows, and returns their speeds from C++ and Python."""
     X = make()
-    d, ours, peer = X.shape[1], partial(IncrementalPCA, k), partial(Sklearn, k)
-    exact = d <= max(256, 16 * k)
+    d, truth = X.shape[1], true_variances(X, k)
+    # faiss finds all eigenvectors by QR iteration, which takes minutes at the largest size.
+    peers = {peer: fit for peer, fit in EXACT_PEERS.items() if peer != "faiss" or d <= 2048}
+    precisions = {name: "automatic"} | ({f"{name}, single": "single"} if name == "double, 768" else {})
+    jobs = {peer: partial(trial, 1, fit, X, k, BATCH) for peer, fit in peers.items()}
+    with in_cpp(X, k, BATCH) as cpp:
+        for label, precision in precisions.items():
+            jobs[f"C++ {label}"] = partial(cpp, "fit", precision=precision)
+            jobs[f"Python {label}"] = partial(trial, 1, partial(ours, precision=precision), X, k, BATCH)
+        results = in_turns(jobs, rounds=3 if d < 1024 else 2)
+    fastest = min(results[peer].seconds for peer in peers)
+    speeds = {}
+    for label in precisions:
+        sides = results[f"C++ {label}"], results[f"Python {label}"]
+        speeds[label] = fastest / sides[0].seconds, fastest / sides[1].seconds
+        cells = (cell(result, len(X), truth) for result in (*sides, *map(results.get, EXACT_PEERS)))
+        row(label, "{:.2f} / {:.2f}".format(*speeds[label]), *cells)
+    return speeds
+
+
+def fit_truncated(name: str, make: Callable[[], Array], k: int, batch: int) -> None:
+    X = make()
+    truth = true_variances(X, k)
     with in_cpp(X, k, batch) as cpp:
-        jobs: dict[str, Callable[[], float]] = {
-            "sklearn": partial(best_of, 1, stream, peer, X, batch),
-            "cpp": lambda: cpp("fit")[0],
-            "python": partial(best_of, 3, stream, ours, X, batch),
-            "two threads": lambda: cpp("fit", threads=2)[0],
-            "cpp read": lambda: cpp("read_each")[0],
-            "python read": partial(best_of, 1, stream, ours, X, batch, True),
-            "sklearn transform": partial(best_of, 3, stream(peer, X[: 2 * batch], batch).transform, X),
-            "cpp transform": lambda: cpp("transform")[0],
-            "python transform": partial(best_of, 3, stream(ours, X, batch).transform, X),
+        jobs = {
+            "C++": partial(cpp, "fit"),
+            "Python": partial(trial, 1, ours, X, k, batch),
+            "peer": partial(trial, 1, sklearn_incremental, X, k, batch),
         }
-        if d <= 4096:
-            jobs["onedal"] = partial(best_of, 1, onedal, X, k, batch)
-        if name == "images":
-            jobs["cpp truncated"] = lambda: cpp("read_each", "truncated")[0]
-            jobs["python truncated"] = partial(
-                best_of, 1, stream, partial(ours, solver="truncated"), X, batch, True
-            )
-        # Taking turns spreads a slow spell of the machine over all the jobs.
-        rounds = [{key: job() for key, job in jobs.items()} for _ in range(2)]
-    times = {key: 1e6 * min(seconds[key] for seconds in rounds) / len(X) for key in jobs}
-    return defaultdict(lambda: np.nan, times, flops=d * d if exact else 4 * max(2 * k, k + 22) * d)
+        *sides, peer = in_turns(jobs).values()
+    speeds = " / ".join(f"{peer.seconds / side.seconds:.3g}" for side in sides)
+    row(name, speeds, *(cell(result, len(X), truth) for result in (*sides, peer)))
 
 
-def dgemm_rate(threads: int) -> float:
-    """Flops a microsecond."""
-    square = np.ones((1500, 1500))
-    with threadpool_limits(threads):
-        return 2 * 1500**3 / best_of(10, np.matmul, square, square.copy()) / 1e6
+def transform_and_share(name: str, X: Array, k: int) -> None:
+    peer = PCA(k, svd_solver="randomized", random_state=0).fit(X[:500])
+    python = IncrementalPCA(k).fit(X[:500])
+    with in_cpp(X, k, BATCH) as cpp:
+        times = cpp("transform", 5).seconds, best_of(5, python.transform, X)
+        peer_time = best_of(5, peer.transform, X)
+        gains = []
+        for solver in ("automatic", "truncated"):
+            one, two = in_turns({str(n): partial(cpp, "fit", 2, solver, threads=n) for n in (1, 2)}).values()
+            gains.append(one.seconds / two.seconds)
+    row(name, " / ".join(f"{peer_time / time:.2f}" for time in times), *gains)
 
 
-def chart(results: dict[str, dict[str, float]]) -> None:
-    figure, ax = plt.subplots(figsize=(7, 3.2), layout="constrained")
-    for place, (key, label) in enumerate(
-        (("onedal", "oneDAL"), ("cpp", "streampca, C++"), ("python", "streampca, Python"))
-    ):
-        speedups = [times["sklearn"] / times[key] for times in results.values()]
-        bars = ax.bar(np.arange(len(results)) + 0.27 * (place - 1), speedups, 0.27, label=label)
-        ax.bar_label(bars, fmt="%.3g×", fontsize=8)
-    ax.set_xticks(range(len(results)), list(results))
-    ax.set_ylabel("speed, scikit-learn = 1")
-    ax.margins(y=0.1)
+def chart(speeds: dict[str, tuple[float, float]]) -> None:
+    figure, ax = plt.subplots(figsize=(7, 4.2), layout="constrained")
+    for side, label in enumerate(("C++", "Python")):
+        places = np.arange(len(speeds)) + 0.4 * side - 0.2
+        bars = ax.barh(places, [pair[side] for pair in speeds.values()], 0.4, label=label)
+        ax.bar_label(bars, fmt="%.1f×", fontsize=8, padding=2)
+    ax.axvline(1, color="black", linewidth=0.8)
+    ax.set_yticks(range(len(speeds)), list(speeds))
+    ax.invert_yaxis()
+    ax.set_xlabel("speed, the fastest peer = 1")
+    ax.margins(x=0.08)
     ax.legend()
     figure.savefig(ROOT / "docs/images/speed.png", dpi=110)
 
 
 def run() -> None:
-    peak, two_threads = dgemm_rate(1), dgemm_rate(2)
-    results = {name: measure(name) for name in WORKLOADS}
+    table("Fitting, µs a row (error)", "Input, d", "× the fastest peer", "C++", "Python", *EXACT_PEERS)
+    speeds = {}
+    for name, workload in EXACT.items():
+        speeds |= fit_exactly(name, *workload)
+    chart(speeds)
 
-    def ratios(times: dict[str, float], peer: str, suffix: str = "") -> str:
-        pair = [times[peer] / times[side + suffix] for side in ("cpp", "python")]
-        return "n/a" if np.isnan(pair[0]) else f"{pair[0]:.3g} / {pair[1]:.3g}"
+    table("Wider rows, µs a row (error)", "Input, d", "× the peer", "C++", "Python", "`IncrementalPCA`")
+    for name, wide in TRUNCATED.items():
+        fit_truncated(name, *wide)
 
-    table(
-        "Fitting",
-        "Workload",
-        "µs a row",
-        "scikit-learn, µs",
-        "× scikit-learn",
-        "× oneDAL",
-        f"Share of dgemm ({peak / 1e3:.0f} GFLOP/s)",
-        f"Two threads, × (dgemm {two_threads / peak:.2f})",
-    )
-    for name, t in results.items():
-        row(
-            name,
-            f"{t['cpp']:.3g} / {t['python']:.3g}",
-            t["sklearn"],
-            ratios(t, "sklearn"),
-            ratios(t, "onedal"),
-            f"{t['flops'] / t['cpp'] / peak:.0%}",
-            t["cpp"] / t["two threads"],
-        )
-    table(
-        "Reading and transforming, × scikit-learn",
-        "Workload",
-        "Model read after every batch",
-        "The same, truncated solver",
-        "Batch transform",
-    )
-    for name, t in results.items():
-        row(
-            name,
-            ratios(t, "sklearn", " read"),
-            ratios(t, "sklearn", " truncated"),
-            ratios(t, "sklearn transform", " transform"),
-        )
-    chart(results)
+    header = "`transform`, × scikit-learn", "Two threads, default", "Two threads, truncated"
+    table("Transforming, and a second thread", "Input, d", *header)
+    for name in ("double, 52", "float, 52", "float, 384", "float, 768", "float, 4096"):
+        make, k = EXACT[name]
+        transform_and_share(name, make(), k)

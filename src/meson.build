@@ -18,10 +18,6 @@ sources = files(
   'gaps/conditional.cpp',
   'gaps/imputer.cpp',
   'gaps/readings.cpp',
-  'kernels/multiply.cpp',
-  'kernels/scatter.cpp',
-  'kernels/sweep.cpp',
-  'kernels/symmetric.cpp',
   'linalg/build_info.cpp',
   'linalg/eigenpairs.cpp',
   'linalg/factor.cpp',
@@ -61,6 +57,12 @@ sources = files(
   'summary/truncated/stack.cpp',
   'summary/truncated/truncated_readout.cpp',
   'summary/truncated/truncated_solver.cpp',
+)
+kernel_sources = files(
+  'kernels/multiply.cpp',
+  'kernels/scatter.cpp',
+  'kernels/sweep.cpp',
+  'kernels/symmetric.cpp',
 )
 
 private_args = [
@@ -122,13 +124,21 @@ library_settings = {
   'override_options': required_options,
   'dependencies': [eigen, json] + private_dependencies + blas,
 }
+# Highway includes each kernel file once for each target, so these cannot be compiled together.
+kernels = static_library(
+  'kernels',
+  kernel_sources,
+  pic: true,
+  kwargs: library_settings + {'override_options': required_options + ['unity=off']},
+).extract_all_objects(recursive: false)
 if for_python
-  streampca = static_library('streampca', sources, backend, pic: true, kwargs: library_settings)
+  streampca = static_library('streampca', sources, backend, objects: kernels, pic: true, kwargs: library_settings)
 else
   streampca = library(
     'streampca',
     sources,
     backend,
+    objects: kernels,
     version: meson.project_version(),
     soversion: '0.1',
     install: true,
@@ -138,7 +148,7 @@ endif
 
 # For the tests and benchmarks that reach below the public headers.
 internals_dep = declare_dependency(
-  link_with: static_library('internals', objects: streampca.extract_all_objects(recursive: false), build_by_default: false),
+  link_with: static_library('internals', objects: [streampca.extract_all_objects(recursive: false), kernels], build_by_default: false),
   include_directories: [public_includes, '.'],
   compile_args: private_args,
   dependencies: library_settings['dependencies'],

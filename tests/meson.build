@@ -22,7 +22,6 @@ suites = [
   'reported_faults',
   'streaming',
   'textbook',
-  'threads',
 ]
 test_sources = []
 foreach suite : suites
@@ -44,6 +43,11 @@ foreach suite : suites
 endforeach
 test('long', unit_tests, args: '--test-suite=long', env: one_thread, timeout: 600, suite: 'slow')
 
+# A program of its own, so that ThreadSanitizer need build no other.
+threads_test = executable('threads_test', 'threads_test.cpp', dependencies: checks_dep, override_options: ['optimization=1'])
+foreach suite : ['threads', 'fork']
+  test(suite, threads_test, args: '--test-suite=' + suite, env: one_thread, timeout: 600)
+endforeach
 test('kernels', executable('kernels_test', 'kernels_test.cpp', dependencies: [internals_dep, doctest], override_options: ['optimization=1']))
 
 # Tests on outside data are reported as skipped where it is absent.

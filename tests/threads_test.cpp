@@ -97,7 +97,7 @@ TEST_CASE("one thread learns while others use its earlier models") {
 TEST_SUITE_END();
 
 TEST_CASE("a child that is forked after the threads have run can use them too" *
-          doctest::test_suite("durability")) {
+          doctest::test_suite("fork")) {
   const WithThreads threads(2);
   const MatrixXd x = Random(5).normal(1100, 300);
   const std::string expected = bytes_of(fit({.n_components = 2}, x));

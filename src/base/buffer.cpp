@@ -87,6 +87,12 @@ void Buffer::Free::operator()(void* memory) const { ::operator delete(memory, al
 BufferScope::BufferScope() : pool_(pool_of_this_thread()), outer_(std::exchange(active_pool, pool_.get())) {}
 BufferScope::~BufferScope() { active_pool = outer_; }
 
+void release_idle_buffers() {
+  if (active_pool != nullptr) {
+    *active_pool = {};
+  }
+}
+
 void* scratch_of_this_thread() {
   // A key's destructor, unlike a thread_local's, does not run before those of static objects.
   static const pthread_key_t key = [] {

@@ -56,6 +56,9 @@ class BufferScope {
   BufferPool* outer_;
 };
 
+/// Frees the pool's buffers, ahead of an allocation that would otherwise come on top of them.
+void release_idle_buffers();
+
 inline constexpr Index thread_scratch_bytes = Index{384} * 1024;
 /// Memory for a kernel that calls nothing else. A thread's first call allocates it.
 void* scratch_of_this_thread();

@@ -8,6 +8,9 @@
 // Users' text on its way to a terminal or a spreadsheet.
 namespace streampca::cli {
 
+/// What a search in a string returns if it finds nothing.
+inline constexpr std::size_t absent = std::string_view::npos;
+
 using Names = std::vector<std::string>;
 
 bool is_utf8(std::string_view text);

@@ -110,7 +110,9 @@ void Readings::restrain(FilledRows& filled, const Matrix& rows, const Vector& we
       const double shrink = std::sqrt(variance(j) / std::max(model_variance(j), guessed.variance(0)));
       filled.rows(gaps, j) = mean(j) + shrink * (guesses.array() - guessed.mean(0));
       filled.own(j) = guessed.weight(0) * std::max(variance(j) - shrink * shrink * guessed.variance(0), 0.0);
-      filled.shared.col(j).setZero();
+      for (auto row : filled.shared.rowwise()) {
+        row(j) = 0;
+      }
     }
   }
 }

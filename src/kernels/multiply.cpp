@@ -162,13 +162,19 @@ void multiply_by_dots(const Product<T>& product) {
 
 template <class T>
 void multiply_any(const Product<T>& product) {
+  if (product.depth == 0) {
+    for (Index i = 0; !product.adds && i < product.rows; ++i) {
+      std::fill_n(product.out + i * product.out_step, product.cols, T{0});
+    }
+    return;
+  }
   if (product.rows == 1 && product.a.col_step == 1 && product.b.row_step == 1) {
     multiply_by_dots(product);
     return;
   }
   T* slab = static_cast<T*>(detail::scratch_of_this_thread());
   for (Index j = 0; j < product.cols; j += slab_width) {
-    for (Index p = 0; p < std::max<Index>(product.depth, 1); p += slab_depth<T>) {
+    for (Index p = 0; p < product.depth; p += slab_depth<T>) {
       Product<T> part = product;
       part.cols = std::min(slab_width, product.cols - j);
       part.depth = std::min(slab_depth<T>, product.depth - p);

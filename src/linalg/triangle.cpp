@@ -45,6 +45,9 @@ Vector Triangle::symmetric_row(Index i) const {
 }
 
 Matrix Triangle::square() const {
+  if (size_ > 2048) {
+    release_idle_buffers();
+  }
   Matrix lower(size_, size_);
   for (Index i = 0; i < size_; ++i) {
     lower.row(i).head(i + 1) = row(i);

@@ -11,12 +11,12 @@
 namespace streampca::detail {
 namespace {
 
-using Policy =
+using MathPolicy =
     boost::math::policies::policy<boost::math::policies::promote_double<false>,
                                   boost::math::policies::overflow_error<boost::math::policies::ignore_error>>;
 
 double chi_squared_quantile(double degrees, double p) {
-  return quantile(boost::math::chi_squared_distribution<double, Policy>(degrees), p);
+  return quantile(boost::math::chi_squared_distribution<double, MathPolicy>(degrees), p);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ double t2_control_limit(double confidence, double k, double n) {
     return chi_squared_quantile(k, confidence);
   }
   // k (n^2 - 1) / (n (n - k)) F(k, n - k)
-  const double f = quantile(boost::math::fisher_f_distribution<double, Policy>(k, n - k), confidence);
+  const double f = quantile(boost::math::fisher_f_distribution<double, MathPolicy>(k, n - k), confidence);
   return k * (n * n - 1) / (n * (n - k)) * f;
 }
 
@@ -50,7 +50,7 @@ double spe_control_limit(double confidence, const PowerSums& theta, SpeMethod me
   const double h0 = 1 - 2 * third / (3 * second * second);
   require(h0 > 0, "spe_method jackson_mudholkar is invalid for this model, whose h0 is ", h0,
           " and must be positive; use three_moment");
-  const double z = quantile(boost::math::normal_distribution<double, Policy>(), confidence);
+  const double z = quantile(boost::math::normal_distribution<double, MathPolicy>(), confidence);
   return theta[0] *
          std::pow(std::max(z * std::sqrt(2 * second) * h0 + 1 + second * h0 * (h0 - 1), 0.0), 1 / h0);
 }

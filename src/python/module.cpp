@@ -1,4 +1,5 @@
 #include <streampca/build_info.hpp>
+#include <streampca/threads.hpp>
 
 #include "binding.hpp"
 #include "interpreter.hpp"

@@ -104,14 +104,14 @@ void relearn(Adaptive& self) {
   });
 }
 
-py::object get_state(Adaptive& self) {
+py::object monitor_state(Adaptive& self) {
   return self.read([](const Named<AdaptiveMonitor>& state) {
     return py::make_tuple(to_bytes(without_gil([&] { return state.monitor.without_raw_rows(); })),
                           state.names);
   });
 }
 
-std::unique_ptr<Adaptive> from_state(const py::object& state) {
+std::unique_ptr<Adaptive> monitor_from_state(const py::object& state) {
   const auto [content, names] = content_and_names(state);
   return wrap(from_bytes(content, [](std::istream& in) { return load_monitor(in).monitor; }), names);
 }
@@ -180,7 +180,7 @@ void bind_adaptive(py::module_& module) {
              self.read([&](const auto& state) { save_named(state.monitor, path, notes, state.names); });
            })
       .def("__reduce__", reduce)
-      .def(py::pickle(&get_state, &from_state));
+      .def(py::pickle(&monitor_state, &monitor_from_state));
 
   module.def("load_monitor", [](const std::filesystem::path& path) {
     MonitorCheckpoint checkpoint = without_gil([&] { return load_monitor(path); });

@@ -24,29 +24,34 @@ const std::byte* address(const MatrixView& view, Index row, Index col) {
   return static_cast<const std::byte*>(view.data) + row * view.row_stride + col * view.col_stride;
 }
 
-/// Copies a patch of any layout to row-major order. A square of cache lines is read and written at a time.
+constexpr Index patch_side = 56;  // no power of two, so that its rows fall in different cache sets
+
+/// Copies a patch of any layout to row-major order. It reads down columns, and fetches ahead.
 template <std::size_t Size>
 void gather(const MatrixView& view, const std::byte* from, Index rows, Index cols, std::byte* to) {
-  constexpr Index side = 16;
+  constexpr Index line = 64 / Size;
   const Index row_stride = view.row_stride;
   const Index col_stride = view.col_stride;
-  for (Index left = 0; left < cols; left += side) {
-    const Index right = std::min(left + side, cols);
+  const bool next_column_is_far = std::abs(col_stride) > std::abs(row_stride);
+  for (Index j = 0; j < cols; ++j) {
+    const std::byte* column = from + j * col_stride;
+    for (Index i = 0; next_column_is_far && j + 4 < cols && i < rows; i += line) {
+      __builtin_prefetch(column + 4 * col_stride + i * row_stride);
+    }
+#pragma GCC unroll 8
     for (Index i = 0; i < rows; ++i) {
-      for (Index j = left; j < right; ++j) {
-        std::memcpy(to + (i * cols + j) * Index{Size}, from + i * row_stride + j * col_stride, Size);
-      }
+      std::memcpy(to + (i * cols + j) * Index{Size}, column + i * row_stride, Size);
     }
   }
 }
 
 template <class T>
 Values convert_scattered(const MatrixView& view, Index first, Index count, T* out) {
-  constexpr Index side = 64;
+  constexpr Index side = patch_side;
   const Index size = size_of(view.type);
   const auto copy = size == 8 ? gather<8> : (size == 4 ? gather<4> : (size == 2 ? gather<2> : gather<1>));
-  std::array<std::byte, side * side * sizeof(double)>
-      patch;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
+  std::array<std::byte, side * side * sizeof(double)> patch;
   Values worst = Values::ordinary;
   for (Index left = 0; left < view.cols; left += side) {
     const Index cols = std::min(side, view.cols - left);

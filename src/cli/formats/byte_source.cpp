@@ -21,7 +21,7 @@ ByteSource::ByteSource(std::string name, Supplier supplier)
 bool ByteSource::extend() {
   // Small enough to stay in cache between the read, the digest and the parser, unless threads share the
   // parsing.
-  const std::size_t read_size = std::size_t{1} << (thread_count() > 1 ? 20U : 17U);
+  const std::size_t read_size = std::size_t{1} << (thread_count() > 1 ? 22U : 17U);
   if (ended_) {
     return false;
   }

@@ -20,7 +20,6 @@ using std::ranges::any_of;
 using std::ranges::count_if;
 
 constexpr std::string_view digits = "0123456789";
-constexpr std::size_t absent = std::string_view::npos;
 
 // ---- Words that mean something
 

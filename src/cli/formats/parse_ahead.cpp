@@ -54,7 +54,7 @@ void ParseAhead::begin(std::string_view text, char decimal) {
     return;
   }
   // The reader's own part is a little smaller, since it also fits it.
-  const std::size_t length = 10 * text.size() / (10 * helpers_.size() + 9);
+  const std::size_t length = 10 * text.size() / (10 * helpers_.size() + 8);
   std::size_t end = text.size();
   for (Helper& helper : helpers_) {
     const std::size_t start = end > length ? text.find('\n', end - length) + 1 : 0;

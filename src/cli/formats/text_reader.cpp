@@ -10,8 +10,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t absent = std::string_view::npos;
-
 /// Finds whole lines, and hands them to the guesses and then to the row parser.
 class TextReader : public Reader {
  public:

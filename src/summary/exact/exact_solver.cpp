@@ -65,9 +65,12 @@ void ExactSolver::decay(double factor) {
 }
 
 void ExactSolver::add_to_gram(const CentredBlock& z, const Totals& totals) {
-  constexpr std::int64_t rows_kept_exact = 2048;  // small data has nothing to gain
-  const bool may_round = plan_.single_precision() && totals.count - z.rows() >= rows_kept_exact &&
-                         2 * needed() <= plan_.n_features;
+  // The guard's first measurement costs as much as this many rows, so shorter streams have nothing to gain.
+  const Index k = needed();
+  const Index d = plan_.n_features;
+  const Index measuring = 4 * k < d ? 8 * k + 100 : 5 * d;
+  const Index rows_kept_exact = std::max<Index>(2048, 3 * measuring);
+  const bool may_round = plan_.single_precision() && totals.count - z.rows() >= rows_kept_exact && 2 * k <= d;
   if (!may_round) {
     z.add_scatter_to(state_.gram);
     return;

@@ -52,10 +52,12 @@ void Loss::rescale(const Vector& new_scale) {
   constexpr double widest_spread = 2;
   const double least = matters.select(tilt, HUGE_VAL).minCoeff();
   const double spread = lossy.select(tilt, 0.0).maxCoeff() / least;
-  const double unit = 1 / (least * std::sqrt(std::min(spread, widest_spread)));
+  // Starting again from T = 1 fixes the past's weights for good, and repeated discounts would multiply.
+  const bool restarts = spread > widest_spread || lossy.select(tilt, HUGE_VAL).minCoeff() < 0.75 * least;
+  const double unit = 1 / (least * (restarts ? 1 : std::sqrt(spread)));
   sketch.array().rowwise() *= (unit * gain).array();
   tilt = lossy.select(unit * tilt, 1.0);
-  if (spread > widest_spread || tilt.minCoeff() < 1 / widest_spread) {
+  if (restarts) {
     // The past stays overweighted, but only as far as |E e_j|^2 <= E_jj trace(E) allows.
     const Vector most = (2 * tests_count * dropped).cwiseSqrt() * std::sqrt(dropped.sum());
     const Vector found = sketch.colwise().stableNorm();

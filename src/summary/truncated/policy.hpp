@@ -51,6 +51,8 @@ inline constexpr double clear_lead = 2;
 /// A scout loses this many times what the best reject would have gained over it, so that a riser gets in
 /// within a few blocks.
 inline constexpr double ageing_rate = 16;
+/// A direction with less than this share of the first one's energy may be made of rounding errors alone.
+inline constexpr double rounding_energy = 1e-28;
 /// Fewer rows say too little about which direction is rising.
 inline constexpr Index least_rows_for_ageing = 32;
 

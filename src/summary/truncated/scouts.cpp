@@ -6,6 +6,10 @@ namespace streampca::detail {
 
 Vector surviving_shares(const MergedStack& merged, const Stack& stack, const Vector& challenger, Index rank,
                         Index k) {
+  // If only rounding error was rejected there is room already, and the last rows point nowhere in particular.
+  if (merged.energy(rank) <= policy::rounding_energy * merged.energy(0)) {
+    return Vector::Ones(rank);
+  }
   const auto kept = merged.rows.topRows(rank);
   const Vector energy = merged.energy.head(rank);
   const Vector inverse = reciprocal_or_zero(energy);

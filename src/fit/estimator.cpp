@@ -70,6 +70,10 @@ void Estimator::add_batch(const Batch& batch) {
     close_blocks(batch);
     return;
   }
+  std::optional<BufferScope> scope;
+  if (pending.size() == 0) {
+    scope.emplace();  // the last block's memory is waiting there
+  }
   pending.stage(batch, 0);
   batch.input.announce(batch.input.rows());
   pending.commit();

@@ -277,9 +277,7 @@ detail::Buffer steps_and_gains(const Quantization& quantization, Index chunks, I
   return table;
 }
 
-}  // namespace
-
-void add_scatter(const RawRows& rows, const Centring& centring, const double* from, double* to) {
+void add_double_scatter(const RawRows& rows, const Centring& centring, const double* from, double* to) {
   const Packed<double> z(rows.rows, rows.cols);
   detail::for_each_piece(rows.rows, pack_rows, rows.rows * rows.cols * detail::work_per_entry,
                          [&](Index first, Index count) HWY_ATTR {
@@ -291,6 +289,16 @@ void add_scatter(const RawRows& rows, const Centring& centring, const double* fr
     add_tile(z.at(line, i), z.at(line, j), std::min(slab_lines, z.lines() - line), width, place);
   };
   for_each_tile(z, from, to, add, [](const Patch& /*patch*/) {});
+}
+
+}  // namespace
+
+void add_scatter(const RawRows& rows, const Centring& centring, const double* from, double* to) {
+  constexpr Index most_rows = 2 * slab_lines;  // bounds the packed copy
+  for (Index top = 0; top < rows.rows; top += most_rows, from = to) {
+    add_double_scatter(rows.part(top, std::min(most_rows, rows.rows - top), 0, rows.cols),
+                       centring.from(top, 0), from, to);
+  }
 }
 
 bool add_integer_scatter(const RawRows& rows, const Centring& centring, const Quantization& quantization,

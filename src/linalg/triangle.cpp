@@ -104,15 +104,14 @@ void Triangle::add_scatter(const ConstMatrixRef& rows) {
   if (empty()) {
     *this = zeros(rows.cols());
   }
-  constexpr Index most_rows = 512;  // bounds the kernel's copy of them
-  const Vector roots = Vector::Ones(std::min(most_rows, rows.rows()));
-  const Vector origin = Vector::Zero(rows.cols());
-  for (Index first = 0; first < rows.rows(); first += most_rows) {
-    const RawRows some = raw(rows.middleRows(first, std::min(most_rows, rows.rows() - first)));
-    rewrite([&](const double* from, double* to) {
-      kernels::add_scatter(some, {roots.data(), origin.data(), origin.data()}, from, to);
-    });
+  if (rows.rows() == 0) {
+    return;
   }
+  const Vector roots = Vector::Ones(rows.rows());
+  const Vector origin = Vector::Zero(rows.cols());
+  rewrite([&](const double* from, double* to) {
+    kernels::add_scatter(raw(rows), {roots.data(), origin.data(), origin.data()}, from, to);
+  });
 }
 
 }  // namespace streampca::detail

@@ -1,3 +1,4 @@
+#include <pybind11/numpy.h>
 #include <memory>
 #include <optional>
 
@@ -16,6 +17,8 @@ struct Fit {
   /// The learner's snapshot, computed on first use after an update. Without a learner it is frozen.
   std::optional<Model> model = std::nullopt;
   py::tuple names = py::tuple();
+  /// Keywords that are known to match the learner's options.
+  KeywordValues accepted = {};
 
   /// Until rows have fixed the width, the options may still change.
   static Fit of(IncrementalPCA pca, const py::tuple& names) {
@@ -86,6 +89,28 @@ void partial_fit(Estimator& self, const py::handle& keywords, py::object source,
       add_to(first);
       fit = Fit::of(std::move(first), names);
     }
+  });
+}
+
+/// The usual batch of a stream, in one call. False, with nothing done, if it needs converting or any other
+/// care.
+bool try_array(Estimator& self, const py::handle& keywords, const py::object& source) {
+  if (!is_plain_array(source) || py::reinterpret_borrow<py::array>(source).ndim() != 2) {
+    return false;
+  }
+  const Rows rows(source);
+  return self.change([&](Fit& fit) {
+    if (!fit.learner || !fit.names.empty() || fit.learner->n_features() != rows.view().cols) {
+      return false;
+    }
+    if (!fit.accepted.are_those_of(keywords)) {
+      KeywordValues values(keywords);
+      fit.require_learning(read_options(keywords));
+      fit.accepted = std::move(values);
+    }
+    without_gil([&] { fit.learner->partial_fit(rows.view()); });
+    fit.model.reset();
+    return true;
   });
 }
 
@@ -170,6 +195,7 @@ void bind_estimator(py::module_& module) {
   py::class_<Estimator>(module, "Estimator")
       .def(py::init(&from_content), py::arg("content") = py::none(), py::arg("names") = py::tuple())
       .def("partial_fit", partial_fit)
+      .def("try_array", try_array)
       .def("merge", merge)
       .def("take", take)
       .def("snapshot", snapshot)

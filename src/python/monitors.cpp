@@ -26,14 +26,37 @@ auto wrap(T monitor, const py::tuple& names) {
 }
 
 /// A named tuple, made without running Python code, in which a signal handler could raise.
-py::object named_tuple(const py::type& type, const py::tuple& values) {
-  static const py::handle make = py::object(py::type::of(values).attr("__new__")).release();
-  return make(type, values);
+template <class... Values>
+py::object named_tuple(const py::type& type, const Values&... values) {
+  auto tuple = py::reinterpret_steal<py::tuple>(
+      PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), sizeof...(values)));
+  if (!tuple) {
+    throw py::error_already_set();
+  }
+  Index place = 0;
+  const auto put = [&]<class T>(const T& value) {
+    if constexpr (std::is_same_v<T, py::object>) {
+      PyTuple_SET_ITEM(tuple.ptr(), place++, value.inc_ref().ptr());
+    } else {
+      PyTuple_SET_ITEM(tuple.ptr(), place++, py::cast(value).release().ptr());
+    }
+  };
+  (put(values), ...);
+  return tuple;
+}
+
+/// A monitor's input as rows, and its names.
+std::pair<py::object, py::tuple> readings_of(const py::object& input) {
+  if (is_plain_array(input)) {
+    return {input, py::tuple()};
+  }
+  return call_python(py::module_::import("streampca._input").attr("as_readings"), py::make_tuple(input))
+      .cast<std::pair<py::object, py::tuple>>();
 }
 
 template <class T>
-py::array_t<T> column(const std::vector<Check>& checks, T Check::* field) {
-  py::array_t<T> values(std::ssize(checks));
+py::object column(const std::vector<Check>& checks, T Check::* field) {
+  py::array_t<T> values({std::ssize(checks)}, {sizeof(T)});
   std::ranges::transform(checks, values.mutable_data(), field);
   return values;
 }
@@ -51,28 +74,30 @@ py::object change_aside(Frozen& self, const py::tuple& names, Work work) {
   });
 }
 
-py::object check(Frozen& self, py::object source, const py::tuple& names, const py::type& result_type) {
-  const Rows rows(std::move(source));
+py::object check(Frozen& self, const py::object& input, const py::type& result_type) {
+  const auto [source, names] = readings_of(input);
+  const Rows rows(source);
   std::vector<Check> checks(static_cast<std::size_t>(rows.view().rows));
   return change_aside(self, names, [&](Monitor& monitor) {
     without_gil([&] { monitor.check_into(rows.view(), checks); });
-    return named_tuple(result_type,
-                       py::make_tuple(column(checks, &Check::t2), column(checks, &Check::spe),
-                                      column(checks, &Check::t2_limit), column(checks, &Check::spe_limit),
-                                      column(checks, &Check::alarm)));
+    return named_tuple(result_type, column(checks, &Check::t2), column(checks, &Check::spe),
+                       column(checks, &Check::t2_limit), column(checks, &Check::spe_limit),
+                       column(checks, &Check::alarm));
   });
 }
 
-void calibrate(Frozen& self, py::object source, const py::tuple& names) {
-  const Rows rows(std::move(source));
+void calibrate(Frozen& self, const py::object& input) {
+  const auto [source, names] = readings_of(input);
+  const Rows rows(source);
   change_aside(self, names, [&](Monitor& monitor) {
     without_gil([&] { monitor.calibrate(rows.view()); });
     return py::none();
   });
 }
 
-py::tuple contributions(Frozen& self, py::object source, const py::tuple& names) {
-  const Rows rows(std::move(source));
+py::tuple contributions(Frozen& self, const py::object& input) {
+  const auto [source, names] = readings_of(input);
+  const Rows rows(source);
   const Named<Monitor> state = self.copy();
   require_same_names(state.names, names);
   const Contributions parts = without_gil([&] { return state.monitor.contributions(rows.view()); });
@@ -82,8 +107,9 @@ py::tuple contributions(Frozen& self, py::object source, const py::tuple& names)
   return py::make_tuple(array(parts.t2), array(parts.spe), array(parts.combined));
 }
 
-py::object step(Adaptive& self, py::object source, const py::tuple& names, const py::type& result_type) {
-  const Rows rows(std::move(source));
+py::object step(Adaptive& self, const py::object& input, const py::type& result_type) {
+  const auto [source, names] = readings_of(input);
+  const Rows rows(source);
   const Step result = self.change([&](Named<AdaptiveMonitor>& state) {
     require_same_names(state.names, names);
     const Step found = without_gil([&] { return state.monitor.step(rows.view()); });
@@ -92,9 +118,8 @@ py::object step(Adaptive& self, py::object source, const py::tuple& names, const
     }
     return found;
   });
-  return named_tuple(result_type,
-                     py::make_tuple(result.t2, result.spe, result.t2_limit, result.spe_limit, result.alarm,
-                                    result.warming_up, result.learned, result.stuck_sensor));
+  return named_tuple(result_type, result.t2, result.spe, result.t2_limit, result.spe_limit, result.alarm,
+                     result.warming_up, result.learned, result.stuck_sensor);
 }
 
 void relearn(Adaptive& self) {

@@ -2,7 +2,7 @@
 
 #include <pybind11/stl.h>
 
-#include <vector>
+#include <algorithm>
 
 #include <streampca/errors.hpp>
 #include <streampca/option_list.hpp>
@@ -90,6 +90,18 @@ Options read_options(const py::handle& keywords) {
     set_share(options, share);
   }
   return options;
+}
+
+KeywordValues::KeywordValues(const py::handle& keywords) {
+  for (const py::handle name : interned_names()) {
+    values_.push_back(py::getattr(keywords, name));
+  }
+}
+
+bool KeywordValues::are_those_of(const py::handle& keywords) const {
+  return std::ranges::equal(values_, interned_names(), [&](const py::object& value, const py::handle& name) {
+    return value.is(py::getattr(keywords, name));
+  });
 }
 
 py::dict to_keywords(Options options) {

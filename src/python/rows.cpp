@@ -10,16 +10,26 @@
 namespace streampca::python {
 namespace {
 
-ElementType type_of(const py::dtype& type) {
+bool is_native(const py::dtype& type) {
   constexpr char foreign_order = std::endian::native == std::endian::little ? '>' : '<';
-  if (type.byteorder() == foreign_order ||
-      std::string_view("df?bhilqBHILQ").find(type.char_()) == std::string_view::npos) {
+  return type.byteorder() != foreign_order &&
+         std::string_view("df?bhilqBHILQ").find(type.char_()) != std::string_view::npos;
+}
+
+ElementType type_of(const py::dtype& type) {
+  if (!is_native(type)) {
     throw py::type_error("the array's type must be converted first");
   }
   return element_type(type.kind(), static_cast<std::size_t>(type.itemsize()));
 }
 
 }  // namespace
+
+bool is_plain_array(const py::handle& source) {
+  static const py::handle ndarray = py::type::of(py::array()).release();
+  return py::type::handle_of(source).is(ndarray) &&
+         is_native(py::reinterpret_borrow<py::array>(source).dtype());
+}
 
 Rows::Rows(py::object source, py::object progress)
     : source_(std::move(source)), progress_(std::move(progress)) {
@@ -78,9 +88,12 @@ void Rows::poll(const void* self, Index first) {
   const bool reports = !rows.progress_.is_none();
   // The last chance to cancel. Only a swap follows, so the GIL is kept.
   const bool last = first == rows.view_.rows;
+  if (first == 0) {
+    rows.polled_at_ = std::chrono::steady_clock::now();
+  }
   // A busy Python thread gives up the GIL only after 5 ms, so it is asked for only where there is a use.
-  const bool due =
-      (reports || on_main_thread()) && std::chrono::steady_clock::now() - rows.polled_at_ >= poll_interval;
+  const bool due = first > 0 && !last && (reports || on_main_thread()) &&
+                   std::chrono::steady_clock::now() - rows.polled_at_ >= poll_interval;
   if (!last && !due && !process_is_pausing()) {
     return;
   }

@@ -6,6 +6,9 @@
 
 namespace streampca::python {
 
+/// An ndarray and no subclass, of a type that is read in place: it needs no conversion and has no names.
+bool is_plain_array(const py::handle& source);
+
 /// A view of a NumPy array, or of an object with `shape` and `fetch(first, count)`. A 1-D array is one row.
 /// The library must read it inside `without_gil`. A signal handler that raises cancels the reading call.
 class Rows {
@@ -27,7 +30,7 @@ class Rows {
   py::object progress_;
   MatrixView view_;
   const std::uint8_t* booleans_ = nullptr;
-  mutable std::chrono::steady_clock::time_point polled_at_ = std::chrono::steady_clock::now();
+  mutable std::chrono::steady_clock::time_point polled_at_;
 };
 
 }  // namespace streampca::python

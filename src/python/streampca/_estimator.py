@@ -174,6 +174,8 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self, X: Any, y: Any = None, check_input: bool = True, *, sample_weight: ArrayLike | None = None
     ) -> IncrementalPCA:
         """Add the rows of X. `y` and `check_input` are ignored: input is always checked."""
+        if sample_weight is None and last_step(self._state.try_array, self, X):
+            return self
         rows, names = as_rows(X), names_of(X)
         weights = None if sample_weight is None else as_weights(sample_weight)
         width, known_names = self._state.features

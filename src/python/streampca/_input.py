@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from ._names import Names, names_of
+
 #: Types that the library reads in place.
 NATIVE_TYPES = frozenset(np.dtype(code) for code in "df?bhilqBHILQ")
 
@@ -65,12 +67,11 @@ def as_rows(X: Any) -> Rows:
     return array
 
 
-def as_row_or_rows(X: Any) -> Rows:
-    """Like `as_rows`, but one-dimensional input is one row."""
-    if type(X) is np.ndarray and X.dtype in NATIVE_TYPES:
-        return X
-    X = keeping_masks(X)
-    return as_rows(np.asanyarray(X, dtype=float)[np.newaxis] if np.ndim(X) == 1 else X)
+def as_readings(X: Any) -> tuple[Rows, Names]:
+    """A monitor's input, which the core passes here unless it is a plain array. One dimension is one row."""
+    values = keeping_masks(X)
+    one_row = np.ndim(values) == 1
+    return as_rows(np.asanyarray(values, dtype=float)[np.newaxis] if one_row else values), names_of(X)
 
 
 def as_weights(weights: Any) -> NDArray[np.float64]:

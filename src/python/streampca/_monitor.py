@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 
 from . import _core, _metadata, _pickles
 from ._estimator import IncrementalPCA, restore_frozen
-from ._input import as_row_or_rows
-from ._names import names_of
 from ._signals import last_step
 
 _Self = TypeVar("_Self")
@@ -104,14 +102,14 @@ class Monitor(_Sensors):
         return restore_frozen(self._state.model, self._state.names, {})
 
     def check(self, X: Any) -> Checks:
-        return last_step(self._state.check, as_row_or_rows(X), names_of(X), Checks)  # type: ignore[no-any-return]
+        return last_step(self._state.check, X, Checks)  # type: ignore[no-any-return]
 
     def contributions(self, row: Any) -> Contributions:
-        return Contributions(*self._state.contributions(as_row_or_rows(row), names_of(row)))
+        return Contributions(*self._state.contributions(row))
 
     def calibrate(self, X: Any) -> Monitor:
         """Set both limits from normal rows that the model was not fitted on."""
-        last_step(self._state.calibrate, as_row_or_rows(X), names_of(X))
+        last_step(self._state.calibrate, X)
         return self
 
 
@@ -155,7 +153,7 @@ class AdaptiveMonitor(_Sensors):
         return monitor
 
     def step(self, row: Any) -> Step:
-        return last_step(self._state.step, as_row_or_rows(row), names_of(row), Step)  # type: ignore[no-any-return]
+        return last_step(self._state.step, row, Step)  # type: ignore[no-any-return]
 
     def relearn(self) -> None:
         """Forget the model and warm up again: for a change that is meant."""

@@ -27,34 +27,34 @@ struct Pass {
   Vector unexplained;
 };
 
-/// How many of each kind of vector fill the width that the known directions leave.
-struct Probes {
-  Index random;
-  Index rows;
-  Index outliers;
-};
-
-Probes choose_probes(const Policy& switches, Index free, Index fresh_rows) {
-  const Index outliers = switches.outlier_rows ? policy::outlier_rows : 0;
-  const Index wanted = policy::probes - outliers - (switches.random_probes ? policy::random_probes : 0);
-  const Index rows = switches.row_probes ? std::min(wanted, fresh_rows) : 0;
-  return {free - outliers - rows, rows, outliers};
+/// Up to `count` of the rows that are explained worst. Equal values count once, as they come from equal rows.
+Indices worst_rows(Vector unexplained, Index count) {
+  Indices rows;
+  for (Index row = 0; std::ssize(rows) < count && unexplained.maxCoeff(&row) > -HUGE_VAL;) {
+    rows.push_back(row);
+    const double taken = unexplained(row);
+    unexplained = (unexplained.array() == taken).select(-HUGE_VAL, unexplained);
+  }
+  return rows;
 }
 
-/// The unit directions, and below them the probes.
-void write_trial_vectors(MatrixRef out, const Stack& stack, const Start& start, const Probes& probes,
-                         std::uint64_t seed) {
+/// The unit directions, and below them the probes: the worst rows, and random vectors in the room that is
+/// left.
+void write_trial_vectors(MatrixRef out, const Stack& stack, const Start& start, const MergeRequest& request) {
+  const Policy& switches = request.policy;
   const Index known = start.directions.rows();
   const Vector inverse = inverse_lengths(start.energy);
   for_each_task(known, start.directions.size() * work_per_entry,
                 [&](Index i) { out.row(i) = inverse(i) * start.directions.row(i); });
-  fill_random(out.middleRows(known, probes.random),
-              seed + static_cast<std::uint64_t>(start.number) * 0x51ED270B1U);
-  Index next = known + probes.random;
-  for (const Index row : largest(start.unexplained, probes.rows)) {
-    stack.fresh.copy_rows(out.row(next), row);
-    out.row(next++).normalize();
+
+  const Index wanted = out.rows() - (request.rank - 1) - (switches.random_probes ? policy::random_probes : 0);
+  Index end = out.rows();
+  for (const Index row : worst_rows(start.unexplained, switches.row_probes ? wanted : 0)) {
+    stack.fresh.copy_rows(out.row(--end), row);
+    out.row(end).normalize();
   }
+  fill_random(out.middleRows(known, end - known),
+              request.seed + static_cast<std::uint64_t>(start.number) * 0x51ED270B1U);
 }
 
 /// vectors S^T, where the first `own` vectors are the stack's kept directions.
@@ -73,13 +73,13 @@ Pass run_pass(const Stack& stack, const MergeRequest& request, const Start& star
   const Index known = start.directions.rows();
   const Index width = request.rank - 1 + policy::probes;
   const Index tests = start.number == 0 ? request.tests.rows() : 0;
-  const Probes probes = choose_probes(request.policy, width - known, stack.fresh.rows());
-  const Index trials = width - probes.outliers;
+  const Index outliers = request.policy.outlier_rows ? policy::outlier_rows : 0;
+  const Index trials = width - outliers;
   const Digits digits = stack.digits_for_choice(start.energy);
 
   const Temporary<double> room(width + request.tests.rows(), stack.fresh.cols());
   auto wide = room.view();
-  write_trial_vectors(wide, stack, start, probes, request.seed);
+  write_trial_vectors(wide.topRows(trials), stack, start, request);
   wide.middleRows(trials, tests) = request.tests.topRows(tests);
   const Matrix scores =
       scores_on_stack(stack, wide.topRows(trials + tests), start.number == 0 ? known : 0, digits);
@@ -89,7 +89,7 @@ Pass run_pass(const Stack& stack, const MergeRequest& request, const Start& star
 
   Matrix basis = Matrix::Zero(width, stack.rows());
   basis.topRows(trials) = scores.topRows(trials);
-  for (Index next = trials; const Index row : largest(pass.unexplained, probes.outliers)) {
+  for (Index next = trials; const Index row : worst_rows(pass.unexplained, outliers)) {
     basis(next++, stack.kept.rows() + row) = 1;
   }
   const Matrix t = orthonormalize_lazily(basis, digits == Digits::single ? known : 0);

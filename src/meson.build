@@ -18,6 +18,7 @@ sources = files(
   'gaps/conditional.cpp',
   'gaps/imputer.cpp',
   'gaps/readings.cpp',
+  'gaps/scattered_gaps.cpp',
   'linalg/build_info.cpp',
   'linalg/eigenpairs.cpp',
   'linalg/factor.cpp',
@@ -59,6 +60,7 @@ sources = files(
   'summary/truncated/truncated_solver.cpp',
 )
 kernel_sources = files(
+  'kernels/gaps.cpp',
   'kernels/multiply.cpp',
   'kernels/scatter.cpp',
   'kernels/sweep.cpp',
@@ -98,7 +100,7 @@ if get_option('blas').allowed() and cpp.has_header('lapack.h')
 endif
 have_blas = blas.length() > 0
 if have_blas
-  backend = files('linalg/backend_lapack.cpp')
+  backend = files('linalg/backend_lapack.cpp', 'linalg/blas_threads.cpp')
   if cpp.has_function('openblas_get_corename', dependencies: blas)
     private_args += '-DSTREAMPCA_OPENBLAS'
   endif

@@ -158,3 +158,21 @@ TEST_CASE("an empty row is not learned, and nearly empty ones do not wash the mo
     }
   }
 }
+
+TEST_CASE("scattered gaps in wide rows are filled as well as the others allow, and a group's are too") {
+  // One direction lies in 20 features alone. A row that lacks them all must not count as knowing it.
+  Random random(9);
+  MatrixXd x = random.rows(3000, 700, VectorXd::LinSpaced(9, 15, 6), 0.5).array() + 50;
+  x.leftCols(20).colwise() += VectorXd(random.normal(3000, 1));
+  MatrixXd gappy = random.with_gaps(x, 0.05);
+  gappy(Eigen::seq(1, 2999, 4), Eigen::seqN(0, 20)).setConstant(std::nan(""));
+  for (const Solver solver : both_solvers) {
+    const Options options{.n_components = 10, .solver = solver, .missing = Missing::impute};
+    const Model complete = fit(options, x).model();
+    const Model model = fit(options, gappy).model();
+    const VectorXd ratios = model.explained_variance().cwiseQuotient(complete.explained_variance());
+    CHECK(distance(ratios.head(9), VectorXd::Ones(9)) < 0.005);
+    CHECK(std::abs(ratios(9) - 1) < 0.05);
+    CHECK(std::abs(model.noise_variance() / complete.noise_variance() - 1) < 0.01);
+  }
+}

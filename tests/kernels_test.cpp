@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "kernels/gaps.hpp"
 #include "kernels/multiply.hpp"
 #include "kernels/sweep.hpp"
 #include "linalg/products.hpp"
@@ -142,4 +143,25 @@ TEST_CASE("sweeps sum, centre and notice a bad value in any column") {
                     [&] { return Matrix::Constant(1, 1, static_cast<double>(kernels::inspect(raw(x)))); });
     }
   }
+}
+
+TEST_CASE("gaps are found at any place, and their rows are multiplied both ways") {
+  const Indices places{0, 7, 8, 63, 64, 65, 130, 132};
+  Vector row = random_matrix(1, 133);
+  row(places).setConstant(std::nan(""));
+  const Matrix loadings = random_matrix(133, 24);
+  const Matrix vectors = random_matrix(2, 24);
+  const Matrix h = loadings(places, every);
+  Matrix truth(2, 32);
+  truth << vectors * h.transpose() * h, (vectors.row(0) * h.transpose()).replicate(2, 1);
+  check_targets(truth, 1e-14, 1e-14, [&] {
+    Indices found(133);
+    found.resize(static_cast<std::size_t>(kernels::find_gaps(row.data(), 133, found.data())));
+    REQUIRE(found == places);
+    Matrix images(2, 24);
+    Vector values(8);
+    kernels::multiply_both_ways({loadings.data(), 24, found.data(), 8}, vectors.data(), images.data(),
+                                values.data());
+    return Matrix((Matrix(2, 32) << images, values.replicate(2, 1)).finished());
+  });
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "kernels/gaps.hpp"
 #include "linalg/backend.hpp"
 #include "linalg/products.hpp"
 
@@ -23,7 +24,10 @@ Matrix factor_with_least_ridge(const Matrix& system) {
 
 }  // namespace
 
-Indices find_gaps(const ConstMatrixRef& row) { return where(row.row(0).array().isNaN()); }
+Indices find_gaps(const ConstMatrixRef& row) {
+  Eigen::RowVectorX<Index> places(row.cols());
+  return {places.data(), places.data() + kernels::find_gaps(row.data(), row.cols(), places.data())};
+}
 
 QuadraticForm::QuadraticForm(const ConstMatrixRef& directions, const Vector& inside, double outside)
     : columns_(directions.transpose()),

@@ -25,6 +25,7 @@ class QuadraticForm {
   [[nodiscard]] Matrix loadings() const;
   [[nodiscard]] double noise() const { return 1 / unit_; }
   [[nodiscard]] Index rank() const { return columns_.cols(); }
+  [[nodiscard]] Index n_features() const { return columns_.rows(); }
 
  private:
   friend class Conditional;

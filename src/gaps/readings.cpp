@@ -42,7 +42,7 @@ void drop_glitches(Column column, const Readings& before, Index feature) {
 
 }  // namespace
 
-Readings Readings::of(const Matrix& rows, const Vector& weights) {
+Readings Readings::of(const ConstMatrixRef& rows, const Vector& weights) {
   const Vector zeros = Vector::Zero(rows.cols());
   Readings readings{zeros, zeros, zeros};
   // Sums about the heaviest reading keep a constant exact.
@@ -84,7 +84,7 @@ void Readings::merge(const Readings& other) {
   }
 }
 
-Readings Readings::without_glitches(const Matrix& rows, const Vector& weights) const {
+Readings Readings::without_glitches(const ConstMatrixRef& rows, const Vector& weights) const {
   // A glitch that matters shows in the block's mean square, so the other columns need not be sorted.
   Readings block = of(rows, weights);
   const auto squares = block.variance.array() + (block.mean - mean).array().square();
@@ -99,18 +99,21 @@ Readings Readings::without_glitches(const Matrix& rows, const Vector& weights) c
   return of(cleaned, weights);
 }
 
-void Readings::restrain(FilledRows& filled, const Matrix& rows, const Vector& weights,
+void Readings::restrain(const GappedRows& rows, Uncertainty& uncertainty, const Vector& weights,
                         const Vector& model_variance) const {
   constexpr double most_inflation = 3;
   for (const Index j : where(model_variance.array() > most_inflation * variance.array())) {
-    const Indices gaps = where(rows.col(j).array().isNaN());
+    const Indices gaps = where(Eigen::ArrayX<bool>::NullaryExpr(weights.size(), [&](Index i) {
+      return std::ranges::binary_search(rows.gaps[static_cast<std::size_t>(i)], j);
+    }));
     const Vector own_weights = weights(gaps);
-    const Matrix guesses = filled.rows(gaps, j);
+    const Matrix guesses = rows.values.view()(gaps, j);
     if (const Readings guessed = of(guesses, own_weights); guessed.weight(0) > 0) {
       const double shrink = std::sqrt(variance(j) / std::max(model_variance(j), guessed.variance(0)));
-      filled.rows(gaps, j) = mean(j) + shrink * (guesses.array() - guessed.mean(0));
-      filled.own(j) = guessed.weight(0) * std::max(variance(j) - shrink * shrink * guessed.variance(0), 0.0);
-      for (auto row : filled.shared.rowwise()) {
+      rows.values.view()(gaps, j) = mean(j) + shrink * (guesses.array() - guessed.mean(0));
+      uncertainty.own(j) =
+          guessed.weight(0) * std::max(variance(j) - shrink * shrink * guessed.variance(0), 0.0);
+      for (auto row : uncertainty.shared.rowwise()) {
         row(j) = 0;
       }
     }

@@ -12,15 +12,15 @@ struct Readings {
   Vector variance;
 
   /// NaN is no reading.
-  static Readings of(const Matrix& rows, const Vector& weights);
+  static Readings of(const ConstMatrixRef& rows, const Vector& weights);
 
   void merge(const Readings& other);
   /// The next block's readings, less those that lie far outside the others: a sensor may die with its glitch.
-  [[nodiscard]] Readings without_glitches(const Matrix& rows, const Vector& weights) const;
+  [[nodiscard]] Readings without_glitches(const ConstMatrixRef& rows, const Vector& weights) const;
 
   /// Where the model that filled `rows` had a far larger variance than the readings bear out, moves that
   /// feature's guesses to the readings' mean and variance.
-  void restrain(FilledRows& filled, const Matrix& rows, const Vector& weights,
+  void restrain(const GappedRows& rows, Uncertainty& uncertainty, const Vector& weights,
                 const Vector& model_variance) const;
 };
 

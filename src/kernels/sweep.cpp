@@ -223,9 +223,9 @@ void measure_columns(const RawRows& rows, const Centring& centring, const Column
   with_type(rows, [&](const auto* data) STREAMPCA_INLINED {
     for_each_vector<double>(rows.cols, [&](Index j, auto count) STREAMPCA_INLINED {
       const Deviation deviation(centring, j, count);
-      Vec<double> sum = hn::Zero(doubles);
-      Vec<double> squares = sum;
-      Vec<double> peak = sum;
+      Vec<double> sum = load_doubles(out.sums + j, count);
+      Vec<double> squares = load_doubles(out.squares + j, count);
+      Vec<double> peak = load_doubles(out.peaks + j, count);
       for (Index i = 0; i < rows.rows; ++i) {
         hwy::Prefetch(data + i * rows.step + j + 48);
         const Vec<double> z = deviation(load_doubles(data + i * rows.step + j, count), i);

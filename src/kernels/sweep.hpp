@@ -38,7 +38,7 @@ bool centre(const RawRows& rows, const Centring& centring, const CentredOutput& 
 /// out = rows scale + centre, in the rows' own type. `out` may be the rows.
 void uncentre(const RawRows& rows, const double* scale, const double* centre, void* out, Index out_step);
 
-/// Per column: the sum, the sum of the squares, and the largest square.
+/// Per column: the sum, the sum of the squares, and the largest square. More rows are added to them.
 struct ColumnMeasures {
   double* sums;
   double* squares;

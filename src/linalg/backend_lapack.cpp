@@ -11,6 +11,7 @@
 #include <streampca/errors.hpp>
 
 #include "linalg/backend.hpp"
+#include "linalg/blas_threads.hpp"
 
 #define lapack_complex_float std::complex<float>
 #define lapack_complex_double std::complex<double>
@@ -189,12 +190,14 @@ std::string backend_name() {
 }
 
 bool cholesky(MatrixRef lower) {
+  const BlasThreadLimit limit(lower.rows());
   int info = 0;
   LAPACK_dpotrf("U", Size(lower.rows()), lower.data(), Size(std::max<Index>(lower.outerStride(), 1)), &info);
   return info == 0;
 }
 
 Matrix inverse_of_lower(const Matrix& lower) {
+  const BlasThreadLimit limit(lower.rows());
   Matrix inverse = lower.triangularView<Eigen::Lower>();
   int info = 0;
   LAPACK_dtrtri("U", "N", Size(lower.rows()), inverse.data(), Size(std::max<Index>(lower.rows(), 1)), &info);
@@ -208,6 +211,7 @@ void update_triangle(Matrix& lower, const ConstMatrixRef& rows) {
   if (rows.size() == 0) {
     return;
   }
+  const BlasThreadLimit limit(lower.rows());
   const Index panel = std::min<Index>(lower.cols(), lower.cols() > 128 ? 32 : 8);
   Eigen::MatrixXd block = rows;
   Eigen::MatrixXd reflectors(panel, lower.cols());
@@ -223,6 +227,7 @@ void update_triangle(Matrix& lower, const ConstMatrixRef& rows) {
 }
 
 void householder_orthonormalize(Matrix& rows) {
+  const BlasThreadLimit limit(rows.rows());
   const Size m(rows.cols());
   const Size n(rows.rows());
   Vector scales(rows.rows());
@@ -240,6 +245,7 @@ void householder_orthonormalize(Matrix& rows) {
 Spectrum dense_eigenpairs(const std::function<Matrix()>& make_lower, Index count) {
   constexpr Index largest_for_dsyevd = 32'000;  // its workspace size overflows just above this
   Matrix lower = make_lower();
+  const BlasThreadLimit limit(lower.rows());
   const bool few = 3 * count <= lower.rows() || lower.rows() > largest_for_dsyevd;
   auto pairs =
       few ? try_few_eigenpairs(std::move(lower), count) : try_all_eigenpairs(true, std::move(lower), count);
@@ -253,6 +259,7 @@ Spectrum dense_eigenpairs(const std::function<Matrix()>& make_lower, Index count
 }
 
 Vector dense_eigenvalues(Matrix lower) {
+  const BlasThreadLimit limit(lower.rows());
   Vector values(lower.cols());
   const Size n(lower.cols());
   const double unit = prepare(lower);
@@ -265,6 +272,7 @@ Vector dense_eigenvalues(Matrix lower) {
 }
 
 Spectrum dense_svd(const ConstMatrixRef& rows) {
+  const BlasThreadLimit limit(std::min(rows.rows(), rows.cols()));
   for (const bool divide_and_conquer : {true, false}) {
     if (auto result = try_svd(divide_and_conquer, rows)) {
       return std::move(*result);

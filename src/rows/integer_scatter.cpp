@@ -14,26 +14,20 @@ using kernels::Centring;
 using kernels::longest_chunk;
 using kernels::shortest_chunk;
 
-/// The size of each column within each of the shortest chunks. Longer chunks are made of those.
+/// The size of each column within each piece of the rows. Chunks are made of whole pieces.
 class ColumnSizes {
  public:
-  ColumnSizes(const RawRows& rows, const Centring& centring)
-      : squares_(pieces_of(rows.rows, shortest_chunk), rows.cols),
-        peaks_(squares_.rows(), rows.cols),
-        totals_(squares_.rows(), rows.cols) {
-    for_each_piece(rows.rows, shortest_chunk, rows.rows * rows.cols * work_per_entry,
-                   [&](Index first, Index count) {
-                     const Index chunk = first / shortest_chunk;
-                     kernels::measure_columns(rows.part(first, count, 0, rows.cols), centring.from(first, 0),
-                                              {&totals_(chunk, 0), &squares_(chunk, 0), &peaks_(chunk, 0)});
-                   });
-  }
+  ColumnSizes(const RawRows& rows, const Centring& centring) : rows_(rows), centring_(centring) {}
 
   /// For chunks of this length: the square of the smallest step under which nothing overflows.
-  [[nodiscard]] Matrix squared_steps(Index chunk_rows) const {
+  [[nodiscard]] Matrix squared_steps(Index chunk_rows) {
     constexpr double per_sum = 1 / (kernels::max_integer_norm * kernels::max_integer_norm);
     constexpr double per_peak = 1 / (kernels::max_integer * kernels::max_integer);
-    const Index parts = chunk_rows / shortest_chunk;
+    constexpr Index usual_piece = 128;  // shorter chunks are rarely needed
+    if (const Index piece = chunk_rows >= usual_piece ? usual_piece : shortest_chunk; piece != piece_) {
+      measure(piece);
+    }
+    const Index parts = chunk_rows / piece_;
     Matrix steps = Matrix::Zero(pieces_of(squares_.rows(), parts), squares_.cols());
     for (Index i = 0; i < squares_.rows(); ++i) {
       steps.row(i / parts) += per_sum * squares_.row(i);
@@ -54,6 +48,25 @@ class ColumnSizes {
   }
 
  private:
+  void measure(Index piece) {
+    piece_ = piece;
+    for (Matrix* sizes : {&squares_, &peaks_, &totals_}) {
+      sizes->setZero(pieces_of(rows_.rows, piece), rows_.cols);
+    }
+    for_each_piece(rows_.rows, piece, rows_.rows * rows_.cols * work_per_entry,
+                   [&](Index first, Index count) {
+                     const Index i = first / piece;
+                     for (Index top = first; top < first + count; top += shortest_chunk) {
+                       kernels::measure_columns(
+                           rows_.part(top, std::min(shortest_chunk, first + count - top), 0, rows_.cols),
+                           centring_.from(top, 0), {&totals_(i, 0), &squares_(i, 0), &peaks_(i, 0)});
+                     }
+                   });
+  }
+
+  RawRows rows_;
+  Centring centring_;
+  Index piece_ = 0;
   Matrix squares_;
   Matrix peaks_;
   Matrix totals_;
@@ -95,7 +108,7 @@ bool add_whole_scatter(const RawRows& rows, const Centring& centring, const doub
   const Vector shift = -first.array().rint();
   const Vector f = first + shift;
   const Centring whole{centring.roots, pivot.data(), shift.data()};
-  const ColumnSizes sizes(rows, whole);
+  ColumnSizes sizes(rows, whole);
   for (Index chunk_rows = longest_chunk; chunk_rows >= shortest_chunk; chunk_rows /= 2) {
     if (sizes.squared_steps(chunk_rows).maxCoeff() <= 1) {
       // Z^T Z = Y^T Y + f u^T + u f^T, with u = Y^T 1 + n f / 2.
@@ -117,7 +130,7 @@ bool add_rounded_scatter(const RawRows& rows, const Centring& centring, const Ve
         coarsest.squared_step.cwiseSqrt().eval().replicate(pieces_of(rows.rows, longest_chunk), 1);
     return kernels::add_integer_scatter(rows, centring, {longest_chunk, steps.data(), seed}, from, to);
   }
-  const ColumnSizes sizes(rows, centring);
+  ColumnSizes sizes(rows, centring);
   for (Index chunk_rows = longest_chunk; chunk_rows >= shortest_chunk; chunk_rows /= 2) {
     const Matrix squared_steps = sizes.squared_steps(chunk_rows);
     if (allows(describe(squared_steps, chunk_rows, rows.rows))) {

@@ -36,11 +36,16 @@ bool is_within(const Vector& squared_steps, double crowd, double limit) {
   const auto holds = [&](double noisiest) {
     return std::max(12 * largest, std::sqrt(std::max(8 * noisiest, all)) + 3 * largest) <= limit;
   };
-  if (holds(all) || !holds(0)) {
-    return holds(all);
+  const auto size = static_cast<double>(squared_steps.size());
+  const auto m = static_cast<Index>(std::clamp(crowd, 1.0, size));
+  // The sum of the m largest lies between these two.
+  if (holds(std::min(all, static_cast<double>(m) * largest * largest))) {
+    return true;
+  }
+  if (!holds(static_cast<double>(m) / size * all)) {
+    return false;
   }
   Vector sorted = squared_steps;
-  const auto m = static_cast<Index>(std::clamp(crowd, 1.0, static_cast<double>(sorted.size())));
   std::nth_element(sorted.begin(), sorted.begin() + m - 1, sorted.end(), std::greater());
   return holds(sorted.head(m).sum());
 }

@@ -101,9 +101,11 @@ HWY_NOINLINE void multiply_panel(const Product<T>& product, const T* right, Inde
 template <Index Rows, class T>
 void multiply_slab(const Product<T>& product, T* slab) {
   constexpr Index width = tile_width<T>;
-  // Copying b pays only if several tiles read it.
+  // Copying b pays only if several tiles read it, and its rows lie far apart.
   const Index unpacked =
-      product.b.col_step == 1 && product.rows <= 2 * Rows ? product.cols / width * width : 0;
+      product.b.col_step == 1 && (product.rows <= 2 * Rows || product.b.row_step <= slab_width)
+          ? product.cols / width * width
+          : 0;
   product.b.col_step == 1 ? pack_rows(product.b, product.depth, unpacked, product.cols, slab)
                           : pack_columns(product.b, product.depth, product.cols, slab);
   T turned[Rows * slab_depth<T>];

@@ -67,7 +67,7 @@ auto CentredBlock::written(Temporary<T>& room) const {
   if (room.empty()) {
     constexpr bool single = std::is_same_v<T, float>;
     const double size = single ? unit() : 1;
-    const Vector gain = (gain_.size() > 0 ? gain_ : Vector::Ones(cols())) / size;
+    const Vector gain = gains() / size;
     room = Temporary<T>(rows(), cols());
     row_energy_.resize(rows());
     for_each_piece(rows(), 16, rows() * cols() * work_per_entry, [&](Index first, Index count) {
@@ -98,15 +98,25 @@ Triangle CentredBlock::rough_row_products() const {
 }
 
 void CentredBlock::combine(MatrixRef out, const ConstMatrixRef& coefficients, Digits digits) const {
+  constexpr Index width = 192;  // a strip stays in cache
+  if (digits == Digits::full && !doubles_.empty()) {
+    multiply(out, coefficients, Op::plain, doubles_.view(), Op::plain);
+    return;
+  }
   if (digits == Digits::full) {
-    multiply(out, coefficients, Op::plain, written(doubles_), Op::plain);
+    const Vector gain = gains();
+    for_each_piece(cols(), width, out.size() * rows(), [&](Index first, Index count) {
+      Matrix strip(rows(), count);
+      kernels::centre(rows_.part(0, rows(), first, count), centring().from(0, first),
+                      {strip.data(), false, count, &gain(first)});
+      multiply(out.middleCols(first, count), coefficients, Op::plain, strip, Op::plain);
+    });
     return;
   }
   const Vector sizes = coefficients.cwiseAbs().rowwise().maxCoeff();
   const Temporary<float> narrow = narrowed(coefficients, reciprocal_or_zero(sizes));
   const auto z = written(floats_);
   const Vector units = unit() * sizes;
-  constexpr Index width = 192;  // widened while it is in cache
   for_each_piece(cols(), width, out.size() * rows() / 2, [&](Index first, Index count) {
     FloatMatrix part(out.rows(), count);
     multiply(part, narrow.view(), Op::plain, z.middleCols(first, count), Op::plain);
@@ -120,7 +130,7 @@ const Vector& CentredBlock::row_energy(Digits digits) const {
 }
 
 void CentredBlock::copy_rows(MatrixRef out, Index first) const {
-  const Vector gain = gain_.size() > 0 ? gain_ : Vector::Ones(cols());
+  const Vector gain = gains();
   for_each_piece(out.rows(), 16, out.size() * work_per_entry, [&](Index top, Index count) {
     kernels::centre(rows_.part(first + top, count, 0, cols()), centring().from(first + top, 0),
                     {&out(top, 0), false, out.outerStride(), gain.data()});

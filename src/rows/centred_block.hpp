@@ -56,6 +56,7 @@ class CentredBlock {
 
  private:
   [[nodiscard]] kernels::Centring centring() const { return {roots_.data(), pivot_.data(), shift_.data()}; }
+  [[nodiscard]] Vector gains() const { return gain_.size() > 0 ? gain_ : Vector::Ones(cols()); }
   /// Z, or in floats Z / unit(), written out on first use.
   template <class T>
   auto written(Temporary<T>& room) const;

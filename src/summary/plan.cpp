@@ -21,12 +21,11 @@ Index default_block_rows(const Plan& plan) {
     // Narrow estimators come by the thousand, so their pending rows stay near 80 kB.
     return d <= 80 ? 64 * std::min<Index>(160 / d, 8) : 512;
   }
-  const bool floats = plan.single_precision() && plan.float_input;
-  if (plan.rank == 0 && d > 2048 && d <= 16'384 && !floats) {
+  if (plan.rank == 0 && d > 2048 && !(plan.single_precision() && plan.float_input)) {
     return 512;  // the triangles take most of the memory, and longer blocks would save no time
   }
-  // At most 64 MiB, but with enough rows to outweigh the work on the kept directions.
-  const Index entries = Index{1} << (floats ? 24 : 23);
+  // At most this many entries, but with enough rows to outweigh the work on the kept directions.
+  constexpr Index entries = Index{1} << 24;
   return std::clamp(3 * plan.rank, std::clamp<Index>(entries / d, 64, 1024), max_block_rows);
 }
 

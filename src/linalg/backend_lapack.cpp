@@ -68,12 +68,14 @@ double prepare(Matrix& lower) {
   const Index size = lower.rows();
   double peak = 1e-300;
   for (Index i = 0; i < size; ++i) {
-    const double largest = lower.row(i).head(i + 1).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
-    require_finite(std::isfinite(largest));
-    peak = std::max(peak, largest);
+    const auto sizes = lower.row(i).head(i + 1).cwiseAbs();
+    require_finite(std::isfinite(sizes.sum()));
+    peak = std::max(peak, sizes.maxCoeff());
   }
   const double unit = std::ldexp(1.0, std::ilogb(peak));
-  lower.triangularView<Eigen::Lower>() *= 1 / unit;
+  for (Index i = 0; i < size; ++i) {
+    lower.row(i).head(i + 1) *= 1 / unit;
+  }
   lower.conservativeResize(size + 1, Eigen::NoChange);
   lower.row(size).setZero();
   return unit;

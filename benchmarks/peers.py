@@ -16,6 +16,14 @@ def ours(X: Array, k: int, batch: int, **options: Any) -> Array:
     return stream(partial(streampca.IncrementalPCA, k, **options), X, batch).explained_variance_
 
 
+def ours_whole(X: Array, k: int, batch: int, **options: Any) -> Array:
+    return streampca.IncrementalPCA(k, **options).fit(X).explained_variance_
+
+
+def sklearn_randomized(X: Array, k: int, batch: int) -> Array:
+    return PCA(k, svd_solver="randomized", random_state=0).fit(X).explained_variance_
+
+
 def numpy_loop(X: Array, k: int, batch: int) -> Array:
     """Shift by the first batch's mean, and add B.T @ B, in the input's precision, to a matrix of doubles."""
     d, dtype = X.shape[1], np.float64 if X.dtype == np.float64 else np.float32

@@ -58,6 +58,10 @@ class STREAMPCA_API IncrementalPCA {
 
   /// Accepted rows: skipped and zero-weight rows do not count.
   [[nodiscard]] std::int64_t n_samples_seen() const;
+  /// How often all the rows have been read: more than once after a refinement, until the next rows.
+  [[nodiscard]] int n_passes() const;
+  /// Whether the first batch has led to the truncated solver.
+  [[nodiscard]] bool truncates() const;
   /// 0 before the first row.
   [[nodiscard]] Index n_features() const;
   [[nodiscard]] const Options& options() const;

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include <streampca/checkpoint.hpp>
+#include <streampca/refine.hpp>
 
 // Puts the library's objects inside the caller's binary, text or XML Boost archive. Each travels as its
 // checkpoint bytes, so it comes back exactly and is checked on the way in.
@@ -20,10 +21,11 @@ namespace streampca {
 namespace detail {
 
 template <class T>
-concept Archivable =
-    std::same_as<T, IncrementalPCA> || std::same_as<T, Model> || std::same_as<T, AdaptiveMonitor>;
+concept Archivable = std::same_as<T, IncrementalPCA> || std::same_as<T, Model> ||
+                     std::same_as<T, AdaptiveMonitor> || std::same_as<T, Pass>;
 
 inline void restore(std::istream& in, IncrementalPCA& pca) { pca = load(in).pca; }
+inline void restore(std::istream& in, Pass& pass) { pass = load_pass(in); }
 inline void restore(std::istream& in, Model& model) { model = load_model(in); }
 inline void restore(std::istream& in, AdaptiveMonitor& monitor) { monitor = load_monitor(in).monitor; }
 
@@ -62,5 +64,6 @@ void serialize(Archive& archive, T& object, unsigned /*version*/) {
 
 // With tracking, a second save of one object into an archive would store only a reference to the first.
 BOOST_CLASS_TRACKING(streampca::IncrementalPCA, boost::serialization::track_never)
+BOOST_CLASS_TRACKING(streampca::Pass, boost::serialization::track_never)
 BOOST_CLASS_TRACKING(streampca::Model, boost::serialization::track_never)
 BOOST_CLASS_TRACKING(streampca::AdaptiveMonitor, boost::serialization::track_never)

@@ -9,4 +9,5 @@
 #include <streampca/monitor.hpp>
 #include <streampca/option_list.hpp>
 #include <streampca/options.hpp>
+#include <streampca/refine.hpp>
 #include <streampca/threads.hpp>

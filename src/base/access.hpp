@@ -4,6 +4,8 @@
 #include <streampca/incremental_pca.hpp>
 #include <streampca/model.hpp>
 
+#include <streampca/refine.hpp>
+
 namespace streampca::detail {
 
 /// What the public classes hold, for the library's own use. Each function is defined beside its class.
@@ -14,6 +16,10 @@ struct Access {
   static IncrementalPCA wrap(Estimator estimator);
   static const Estimator& data(const IncrementalPCA& pca);
 
+  static Pass wrap_pass(Estimator sums);
+  static const Estimator& data(const Pass& pass);
+  static Refinement wrap(Refiner refiner);
+  static const Refiner& data(const Refinement& refinement);
   static AdaptiveMonitor wrap(AdaptiveState state);
   static const AdaptiveState& data(const AdaptiveMonitor& monitor);
 };

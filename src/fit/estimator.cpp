@@ -53,12 +53,21 @@ bool absorb_in_place(Past& past, const Batch& batch, Index first) {
 
 Estimator::Estimator(const Options& options) : state_{options, {}, {}} { validate(options); }
 
+Estimator::Estimator(Past past) : state_{past.summary.plan().options, std::move(past), {}} {
+  state_.pending = PendingRows(plan().block_rows, n_features());
+}
+
+int Estimator::passes() const {
+  const auto* truncated = std::get_if<TruncatedState>(&state_.past.summary.state().solver);
+  return truncated != nullptr && state_.pending.size() == 0 ? static_cast<int>(truncated->passes) : 1;
+}
+
 void Estimator::add(const MatrixView& rows, const MatrixView* weights) {
   if (n_features() > 0) {
     add_batch(batch_of(rows, weights, plan()));
   } else if (rows.rows != 0) {
     const Plan plan = make_plan(options(), first_width(rows, options()), rows.type);
-    Estimator started({options(), Past::empty(plan), PendingRows(plan.block_rows, plan.n_features)});
+    Estimator started(Past::empty(plan));
     started.add_batch(batch_of(rows, weights, plan));
     *this = std::move(started);
   }
@@ -151,10 +160,13 @@ ModelData Estimator::model() const {
 }
 
 Estimator Estimator::without_raw_rows() const {
+  if (n_features() == 0) {
+    return *this;
+  }
   const BufferScope scope;
   Past past = folded();
   past.summary.dissolve_rows();
-  return Estimator({options(), std::move(past), PendingRows(plan().block_rows, n_features())});
+  return Estimator(std::move(past));
 }
 
 }  // namespace streampca::detail

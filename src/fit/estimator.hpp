@@ -20,6 +20,8 @@ class Estimator {
  public:
   explicit Estimator(const Options& options);
   explicit Estimator(EstimatorState state) : state_(std::move(state)) {}
+  /// With no pending rows.
+  explicit Estimator(Past past);
 
   [[nodiscard]] const EstimatorState& state() const { return state_; }
   [[nodiscard]] const Options& options() const { return state_.options; }
@@ -27,6 +29,10 @@ class Estimator {
   [[nodiscard]] std::int64_t count() const {
     return state_.past.summary.moments().count + state_.pending.size();
   }
+
+  [[nodiscard]] int passes() const;
+  /// A copy of the past that includes the pending rows.
+  [[nodiscard]] Past folded() const;
 
   void add(const MatrixView& rows, const MatrixView* weights);
   void merge(const Estimator& other);
@@ -39,8 +45,6 @@ class Estimator {
   [[nodiscard]] const Plan& plan() const { return state_.past.summary.plan(); }
   void add_batch(const Batch& batch);
   void close_blocks(const Batch& batch);
-  /// A copy of the past that includes the pending rows.
-  [[nodiscard]] Past folded() const;
 
   EstimatorState state_;
   /// Keeps the memory of the last update for the next.

@@ -29,6 +29,8 @@ IncrementalPCA IncrementalPCA::without_raw_rows() const {
   return detail::Access::wrap(estimator_->without_raw_rows());
 }
 std::int64_t IncrementalPCA::n_samples_seen() const { return estimator_->count(); }
+int IncrementalPCA::n_passes() const { return estimator_->passes(); }
+bool IncrementalPCA::truncates() const { return estimator_->state().past.summary.plan().rank > 0; }
 Index IncrementalPCA::n_features() const { return estimator_->n_features(); }
 const Options& IncrementalPCA::options() const { return estimator_->options(); }
 

@@ -32,19 +32,30 @@ constexpr Kind kind_of(const IncrementalPCA& /*pca*/) { return Kind::estimator; 
 constexpr Kind kind_of(const Model& /*model*/) { return Kind::model; }
 constexpr Kind kind_of(const AdaptiveMonitor& /*monitor*/) { return Kind::adaptive_monitor; }
 
-const char* describe(Kind kind) {
-  if (kind == Kind::estimator) {
-    return "an estimator (open it with load)";
+constexpr Kind kind_of(const Pass& /*pass*/) { return Kind::pass; }
+constexpr Kind kind_of(const Refinement& /*refinement*/) { return Kind::refinement; }
+
+void require_kind(bool fits, Kind found) {
+  // In the order of Kind.
+  constexpr std::array contents{
+      "an estimator (open it with load)", "a frozen model (open it with load_model)",
+      "an adaptive monitor (open it with load_monitor)", "a pass (open it with load_pass)",
+      "a refinement (open it with load_refinement)"};
+  if (!fits) {
+    throw InvalidCheckpoint(
+        detail::message("the file holds ", contents.at(static_cast<std::size_t>(found) - 1)));
   }
-  return kind == Kind::model ? "a frozen model (open it with load_model)"
-                             : "an adaptive monitor (open it with load_monitor)";
 }
 
 template <class T>
 void write(const T& object, const detail::Sink& sink, Metadata metadata) {
   detail::write_envelope(sink, kind_of(object), [&](Archive& archive) {
     serialize(archive, metadata);
-    serialize(archive, const_cast<T&>(object));  // a saving archive only reads
+    if constexpr (std::is_same_v<T, Refinement>) {
+      save_fields(archive, object);
+    } else {
+      serialize(archive, const_cast<T&>(object));  // a saving archive only reads
+    }
   });
 }
 
@@ -76,9 +87,7 @@ void write(const T& object, std::ostream& out, const Metadata& metadata) {
 template <class T>
 void read(std::istream& in, T& object, Metadata& metadata) {
   detail::read_envelope(in, [&](Kind kind, Archive& archive) {
-    if (kind != kind_of(object)) {
-      throw InvalidCheckpoint(detail::message("the file holds ", describe(kind)));
-    }
+    require_kind(kind == kind_of(object), kind);
     serialize(archive, metadata);
     serialize(archive, object);
   });
@@ -121,6 +130,27 @@ void save(const AdaptiveMonitor& monitor, std::ostream& out, const Metadata& met
   write(monitor, out, metadata);
 }
 
+void save(const Pass& pass, std::ostream& out) { write(pass, out, {}); }
+void save(const Refinement& refinement, std::ostream& out) { write(refinement, out, {}); }
+
+Pass load_pass(std::istream& in) {
+  Pass pass;
+  Metadata none;
+  read(in, pass, none);
+  return pass;
+}
+
+Refinement load_refinement(std::istream& in) {
+  std::optional<Refinement> refinement;
+  detail::read_envelope(in, [&](Kind kind, Archive& archive) {
+    require_kind(kind == Kind::refinement, kind);
+    Metadata none;
+    serialize(archive, none);
+    refinement = load_refinement_fields(archive);
+  });
+  return std::move(refinement).value();
+}
+
 Checkpoint load(std::istream& in) {
   Checkpoint result;
   read(in, result.pca, result.metadata);
@@ -138,6 +168,7 @@ Model load_model(std::istream& in, Metadata* metadata) {
   std::optional<IncrementalPCA> pca;
   Metadata found;
   detail::read_envelope(in, [&](Kind kind, Archive& archive) {
+    require_kind(kind <= Kind::adaptive_monitor, kind);
     serialize(archive, found);
     if (kind == Kind::model) {
       serialize(archive, model);

@@ -21,7 +21,7 @@ void serialize(Archive& archive, Plan& plan) {
     return;
   }
   validate(plan.options);
-  archive.expect(plan.rank > 0 ? 16 : 3, plan.n_features);
+  archive.expect(3, plan.n_features);
   const Index k = plan.n_components();
   archive.check(plan.n_features == 0 ||
                     (k <= plan.n_features && plan.block_rows >= 1 && plan.block_rows <= max_block_rows &&
@@ -64,9 +64,16 @@ void serialize(Archive& archive, SummaryState& state, const Plan& plan) {
     serialize(archive, *truncated, totals, plan.rank);
     return;
   }
+  if (auto* product = std::get_if<ProductState>(&state.solver)) {
+    serialize(archive, *product, totals);
+    return;
+  }
   serialize(archive, std::get<ExactState>(state.solver), totals);
   if (archive.version() >= 2) {
-    archive.if_present(state.inherited, [&](Loss& loss) { serialize(archive, loss, totals); });
+    archive.if_present(state.inherited, [&](Loss& loss) {
+      loss.features = Features::all(plan.n_features);
+      serialize(archive, loss, totals);
+    });
   }
 }
 
@@ -134,25 +141,41 @@ PendingRows load_pending(Archive& archive, const Plan& plan) {
   return {plan.block_rows, raw(rows), weights};
 }
 
-}  // namespace
-
-void serialize(Archive& archive, IncrementalPCA& pca) {
-  const EstimatorState& state = Access::data(pca).state();
+/// A pass is laid out as an estimator is, but for its solver.
+Estimator transfer(Archive& archive, const EstimatorState& state, bool is_pass) {
   Plan plan = state.past.summary.plan();
   plan.options = state.options;
   serialize(archive, plan);
+  archive.check(!is_pass || (plan.n_features > 0 && plan.rank > 0 && plan.options.missing != Missing::impute),
+                "a pass of nothing");
   if (plan.n_features == 0) {
-    if (archive.loading()) {
-      pca = IncrementalPCA(plan.options);
-    }
-    return;
+    return Estimator(plan.options);
   }
   Past past = archive.loading() ? Past::empty(plan) : state.past;
+  if (archive.loading() && is_pass) {
+    past.summary = Summary(plan, {past.summary.moments(), past.summary.gaps(), ProductState{}, {}});
+  }
   serialize(archive, past, plan);
-  if (archive.loading()) {
-    pca = Access::wrap(Estimator({plan.options, std::move(past), load_pending(archive, plan)}));
-  } else {
+  if (!archive.loading()) {
     save_pending(archive, state.pending);
+    return Estimator(plan.options);
+  }
+  return Estimator({plan.options, std::move(past), load_pending(archive, plan)});
+}
+
+}  // namespace
+
+void serialize(Archive& archive, IncrementalPCA& pca) {
+  if (Estimator loaded = transfer(archive, Access::data(pca).state(), false); archive.loading()) {
+    pca = Access::wrap(std::move(loaded));
+  }
+}
+
+void serialize(Archive& archive, Pass& pass) {
+  if (archive.loading()) {
+    pass = Access::wrap_pass(transfer(archive, {}, true));
+  } else {
+    transfer(archive, Access::data(pass).state(), true);
   }
 }
 

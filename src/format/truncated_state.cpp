@@ -1,5 +1,7 @@
 #include <streampca/matrix_view.hpp>
 
+#include <climits>
+
 #include "format/objects.hpp"
 #include "format/solvers.hpp"
 
@@ -18,13 +20,13 @@ double estimate_limit(const Loss& loss, const Totals& totals) {
 
 void finish_loading(const Archive& archive, Loss& loss, const Totals& totals) {
   // A scale is 1, or near the feature's deviation at some time.
-  archive.check(loss.scale.minCoeff() >= 1 / max_magnitude && loss.scale.maxCoeff() <= 1e15 * max_magnitude,
+  archive.check((loss.scale.array() >= 1 / max_magnitude && loss.scale.array() <= 1e15 * max_magnitude).all(),
                 "a scale out of range");
   archive.check(loss.sketch.rows() == n_test_vectors, "a matrix with too few rows");
   const double limit = estimate_limit(loss, totals);
-  archive.check(loss.sketch.lpNorm<Eigen::Infinity>() <= limit && loss.dropped.minCoeff() >= 0 &&
+  archive.check(loss.sketch.lpNorm<Eigen::Infinity>() <= limit && (loss.dropped.array() >= 0).all() &&
                     loss.dropped.sum() <= 2 * total_in(loss, totals) + 1e-290 &&
-                    loss.tilt.minCoeff() >= 0.25 && loss.tilt.maxCoeff() <= 4,
+                    (loss.tilt.array() >= 0.25 && loss.tilt.array() <= 4).all(),
                 "a sketch out of range");
   loss.make_tests();
 }
@@ -32,7 +34,7 @@ void finish_loading(const Archive& archive, Loss& loss, const Totals& totals) {
 /// Format 1 holds the heuristics' state among the rest, and only the sum of what was dropped.
 TruncatedState load_format_1(Archive& archive, const Totals& totals, Index rank) {
   const Index d = totals.diagonal.size();
-  TruncatedState state = TruncatedState::empty(d);
+  TruncatedState state = TruncatedState::empty(Features::all(d));
   Loss& loss = state.loss;
   double dropped = 0;
   archive.field(state.kept, rank, d);
@@ -52,9 +54,15 @@ TruncatedState load_format_1(Archive& archive, const Totals& totals, Index rank)
 
 void serialize_parts(Archive& archive, TruncatedState& state, const Totals& totals, Index rank) {
   const Index d = totals.diagonal.size();
+  archive.check(d >= rank || (d == 0 && totals.count == 0), "too few features for the rank");
   archive.field(state.kept, rank, d);
   archive.field(state.exact);
   serialize(archive, state.loss, totals);
+  Index measured = state.measured.size();
+  archive.fields(measured, state.passes);
+  archive.check(measured <= rank && state.passes >= 1 && state.passes <= INT_MAX / 2, "passes out of range");
+  archive.field(state.measured, measured);
+  archive.check((state.measured.array() >= 0 && state.measured.array() <= 2).all(), "residuals out of range");
   const Index rows = state.kept->rows();
   if (archive.loading()) {
     state.tuning = TruncatedTuning::none(rows, d);
@@ -66,6 +74,20 @@ void serialize_parts(Archive& archive, TruncatedState& state, const Totals& tota
 }
 
 }  // namespace
+
+void serialize(Archive& archive, Features& features, Index total) {
+  Index count = features.size();
+  archive.field(count);
+  archive.check(count <= total, "too many features");
+  Indices places;
+  for (Index j = 0; count < total && j < count; ++j) {
+    Index place = archive.loading() ? 0 : features[j];
+    archive.field(place);
+    archive.check(place < total && (places.empty() || place > places.back()), "features out of order");
+    places.push_back(place);
+  }
+  features = count < total ? Features::of(total, std::move(places)) : Features::all(total);
+}
 
 void serialize(Archive& archive, Loss& loss, const Totals& totals) {
   const Index d = totals.diagonal.size();
@@ -82,17 +104,19 @@ void serialize(Archive& archive, TruncatedState& state, const Totals& totals, In
   if (archive.version() == 1) {
     state = load_format_1(archive, totals, rank);
   } else {
-    serialize_parts(archive, state, totals, rank);
+    serialize(archive, state.loss.features, totals.diagonal.size());
+    serialize_parts(archive, state, totals.on(state.features()), rank);
   }
   if (archive.loading()) {
-    const Vector energy = column_energy(state.factor(0));
+    const Vector energy = state.features().spread(column_energy(*state.kept * state.loss.scale.asDiagonal()));
     archive.check((energy.array() <= 2 * totals.diagonal.array() +
                                          1e-20 * totals.trace() * totals.scale.array().square() + 1e-290)
                       .all(),
                   "directions that exceed the variances");
     const TruncatedTuning& tuning = state.tuning;
     archive.check(tuning.arrears.rows() == state.kept->rows() && tuning.challenger.norm() <= 2 &&
-                      tuning.arrears.lpNorm<Eigen::Infinity>() <= estimate_limit(state.loss, totals),
+                      tuning.arrears.lpNorm<Eigen::Infinity>() <=
+                          estimate_limit(state.loss, totals.on(state.features())),
                   "estimates out of range");
   }
 }

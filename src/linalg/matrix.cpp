@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/mix.hpp"
 #include "base/parallel.hpp"
 
 namespace streampca::detail {
@@ -42,11 +41,9 @@ Indices largest(const Vector& values, Index count) {
 }
 
 void fill_random(MatrixRef rows, std::uint64_t seed) {
-  constexpr double step = 1.7320508075688772 / 2147483648.0;  // sqrt(3) / 2^31
-  for (Index i = 0; i < rows.rows(); ++i) {
+  for (Index i = 0, place = 0; i < rows.rows(); ++i) {
     for (double& value : rows.row(i)) {
-      value = static_cast<std::int32_t>(mix(seed)) * step;
-      seed += mix_increment;
+      value = random_value(seed, place++);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include <streampca/options.hpp>
 
 #include "base/buffer.hpp"
+#include "base/mix.hpp"
 #include "kernels/raw_rows.hpp"
 
 namespace streampca::detail {
@@ -101,7 +102,13 @@ inline Vector reciprocal_or_zero(const Vector& x) {
   return (x.array() > std::numeric_limits<double>::min()).select(x.array().inverse(), 0.0);
 }
 
-/// Uniform values of mean 0 and variance 1, the same on every platform.
+/// A seed's sequence of uniform values of mean 0 and variance 1, the same on every platform.
+inline double random_value(std::uint64_t seed, Index place) {
+  constexpr double step = 1.7320508075688772 / 2147483648.0;  // sqrt(3) / 2^31
+  return static_cast<std::int32_t>(mix(seed + static_cast<std::uint64_t>(place) * mix_increment)) * step;
+}
+
+/// With that sequence, row by row.
 void fill_random(MatrixRef rows, std::uint64_t seed);
 
 }  // namespace streampca::detail

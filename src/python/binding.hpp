@@ -19,6 +19,7 @@ inline void require_same_names(const py::tuple& known, const py::tuple& given) {
 
 void bind_model(py::module_& module);
 void bind_estimator(py::module_& module);
+void bind_refinement(py::module_& module);
 void bind_monitors(py::module_& module);
 
 }  // namespace streampca::python

@@ -19,6 +19,17 @@ struct Fit {
   py::tuple names = py::tuple();
   /// Keywords that are known to match the learner's options.
   KeywordValues accepted = {};
+  /// No two states of any fits share one. The GIL guards the count.
+  std::uint64_t version = new_version();
+
+  static std::uint64_t new_version() {
+    static std::uint64_t count = 0;
+    return ++count;
+  }
+  void note_change() {
+    model.reset();
+    version = new_version();
+  }
 
   /// Until rows have fixed the width, the options may still change.
   static Fit of(IncrementalPCA pca, const py::tuple& names) {
@@ -66,13 +77,10 @@ using Estimator = Guarded<Fit>;
 std::unique_ptr<Estimator> wrap(Fit fit) { return std::make_unique<Estimator>(std::move(fit)); }
 
 void partial_fit(Estimator& self, const py::handle& keywords, py::object source, const py::tuple& names,
-                 const py::object& weights, py::object progress) {
+                 const py::object& weights) {
   const Options options = read_options(keywords);
-  const Rows rows(std::move(source), std::move(progress));
-  std::optional<Rows> row_weights;
-  if (!weights.is_none()) {
-    row_weights.emplace(weights);
-  }
+  const Rows rows(std::move(source));
+  const std::unique_ptr<Rows> row_weights = optional_rows(weights);
   const auto add_to = [&](IncrementalPCA& pca) {
     without_gil([&] {
       row_weights ? pca.partial_fit(rows.view(), row_weights->view()) : pca.partial_fit(rows.view());
@@ -83,7 +91,7 @@ void partial_fit(Estimator& self, const py::handle& keywords, py::object source,
     require_same_names(fit.names, names);
     if (fit.learner) {
       add_to(*fit.learner);
-      fit.model.reset();
+      fit.note_change();
     } else {
       IncrementalPCA first(options);
       add_to(first);
@@ -109,8 +117,51 @@ bool try_array(Estimator& self, const py::handle& keywords, const py::object& so
       fit.accepted = std::move(values);
     }
     without_gil([&] { fit.learner->partial_fit(rows.view()); });
-    fit.model.reset();
+    fit.note_change();
     return true;
+  });
+}
+
+std::unique_ptr<Estimator> fit_all(const py::handle& keywords, py::object source, const py::tuple& names,
+                                   const py::object& weights, py::object progress) {
+  const Options options = read_options(keywords);
+  const RefineOptions refining = read_refine_options(keywords);
+  Rows rows(std::move(source), std::move(progress));
+  rows.expect_more_passes();
+  const std::unique_ptr<Rows> row_weights = optional_rows(weights);
+  const MatrixView* weights_view = row_weights ? &row_weights->view() : nullptr;
+  return wrap(Fit::of(
+      without_gil([&] { return streampca::fit_all(options, rows.view(), weights_view, refining); }), names));
+}
+
+/// The refinement, and the version of the fit that it is of.
+std::pair<Refinement, std::uint64_t> begin_refinement(Estimator& self, const py::handle& keywords,
+                                                      int passes_spent) {
+  const Options options = read_options(keywords);
+  RefineOptions refining = read_refine_options(keywords);
+  if (refining.max_passes > passes_spent) {
+    *refining.max_passes -= passes_spent;
+  }
+  return self.read([&](const Fit& fit) {
+    fit.require_learning(options);
+    if (!fit.learner) {
+      throw InvalidInput("refine: no rows have been accepted yet; call partial_fit first");
+    }
+    return std::pair(without_gil([&] { return Refinement(*fit.learner, refining); }), fit.version);
+  });
+}
+
+void end_refinement(Estimator& self, const Refinement& refinement, std::uint64_t version) {
+  if (refinement.passes() == 0) {
+    return;
+  }
+  IncrementalPCA refined = without_gil([&] { return refinement.result(); });
+  self.change([&](Fit& fit) {
+    if (fit.version != version) {
+      throw InvalidInput("refine: the estimator changed during the passes");
+    }
+    check_signals();
+    fit = Fit::of(std::move(refined), fit.names);
   });
 }
 
@@ -197,7 +248,14 @@ void bind_estimator(py::module_& module) {
       .def("partial_fit", partial_fit)
       .def("try_array", try_array)
       .def("merge", merge)
+      .def("begin_refinement", begin_refinement)
+      .def("end_refinement", end_refinement)
       .def("take", take)
+      .def_property_readonly("truncates",
+                             reader([](const Fit& fit) { return fit.learner && fit.learner->truncates(); }))
+      .def_property_readonly("n_passes", reader([](const Fit& fit) {
+                               return fit.learner ? std::optional(fit.learner->n_passes()) : std::nullopt;
+                             }))
       .def("snapshot", snapshot)
       .def_property_readonly("n_samples_seen", reader([](const Fit& fit) { return fit.n_samples_seen(); }))
       .def_property_readonly("features",
@@ -212,6 +270,7 @@ void bind_estimator(py::module_& module) {
           [](Estimator& self) { return get_state(self, false); },
           [](const py::object& state) { return std::apply(from_content, content_and_names(state)); }));
 
+  module.def("fit_all", fit_all);
   module.def("load", [](const std::filesystem::path& path) {
     Checkpoint checkpoint = without_gil([&] { return load(path); });
     const py::dict keywords = to_keywords(checkpoint.pca.options());

@@ -29,6 +29,7 @@ PYBIND11_MODULE(_core, module) {
   streampca::python::watch_process();
   streampca::python::bind_errors(module);
   streampca::python::bind_model(module);
+  streampca::python::bind_refinement(module);
   streampca::python::bind_estimator(module);
   streampca::python::bind_monitors(module);
   module.def("version", streampca::version);

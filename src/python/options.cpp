@@ -92,6 +92,11 @@ Options read_options(const py::handle& keywords) {
   return options;
 }
 
+RefineOptions read_refine_options(const py::handle& keywords) {
+  return {from_python<double>("tolerance", keywords.attr("tolerance")),
+          from_python<std::optional<int>>("max_passes", keywords.attr("max_passes"))};
+}
+
 KeywordValues::KeywordValues(const py::handle& keywords) {
   for (const py::handle name : interned_names()) {
     values_.push_back(py::getattr(keywords, name));

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <streampca/options.hpp>
+#include <streampca/refine.hpp>
 
 // Python's keywords to and from the library's options.
 namespace streampca::python {
@@ -14,6 +14,7 @@ namespace py = pybind11;
 
 /// From the attributes of an IncrementalPCA.
 Options read_options(const py::handle& keywords);
+RefineOptions read_refine_options(const py::handle& keywords);
 py::dict to_keywords(Options options);
 
 /// The objects that those attributes held at one time. Comparing them is faster than reading the options.

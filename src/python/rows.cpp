@@ -102,7 +102,7 @@ void Rows::poll(const void* self, Index first) {
     call_python(rows.progress_, py::make_tuple(first));
   }
   check_signals();
-  if (!last) {
+  if (!last || rows.is_read_again_) {
     release_gil();
     rows.polled_at_ = std::chrono::steady_clock::now();
   }

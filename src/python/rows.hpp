@@ -20,6 +20,8 @@ class Rows {
   ~Rows() = default;
 
   [[nodiscard]] const MatrixView& view() const { return view_; }
+  /// The call goes on computing after their end, so the GIL is not kept there.
+  void expect_more_passes() { is_read_again_ = true; }
 
  private:
   static void fetch(const void* self, Index first, Index count, double* out);
@@ -29,8 +31,14 @@ class Rows {
   py::object source_;
   py::object progress_;
   MatrixView view_;
+  bool is_read_again_ = false;
   const std::uint8_t* booleans_ = nullptr;
   mutable std::chrono::steady_clock::time_point polled_at_;
 };
+
+/// Null for None.
+inline std::unique_ptr<Rows> optional_rows(const py::object& source) {
+  return source.is_none() ? nullptr : std::make_unique<Rows>(source);
+}
 
 }  // namespace streampca::python

@@ -6,6 +6,7 @@
 #include "kernels/scatter.hpp"
 #include "kernels/sweep.hpp"
 #include "linalg/products.hpp"
+#include "rows/input.hpp"
 #include "rows/integer_scatter.hpp"
 
 namespace streampca::detail {
@@ -36,6 +37,21 @@ CentredBlock::CentredBlock(const RawRows& rows, Vector roots, Vector pivot, Vect
 CentredBlock::CentredBlock(const ConstMatrixRef& z)
     : CentredBlock(raw(z), Vector::Ones(z.rows()), Vector::Zero(z.cols()), Vector::Zero(z.cols()),
                    column_energy(z)) {}
+
+void CentredBlock::restrict_to(const Features& features) {
+  if (features.is_all()) {
+    return;
+  }
+  restricted_ = Temporary<double>(rows(), features.size());
+  for (Index i = 0; i < rows(); ++i) {
+    restricted_.view().row(i) = features.pick(to_doubles(rows_.part(i, 1, 0, cols())));
+  }
+  rows_ = raw(restricted_.view());
+  for (Vector* each : {&pivot_, &shift_, &energy_}) {
+    *each = features.pick(std::move(*each));
+  }
+  total_ = energy_.sum();
+}
 
 void CentredBlock::divide_by(const Vector& scale) {
   gain_ = scale.cwiseInverse();
@@ -122,6 +138,13 @@ void CentredBlock::combine(MatrixRef out, const ConstMatrixRef& coefficients, Di
     multiply(part, narrow.view(), Op::plain, z.middleCols(first, count), Op::plain);
     out.middleCols(first, count).noalias() = units.asDiagonal() * part.cast<double>();
   });
+}
+
+Matrix CentredBlock::times_scatter(const ConstMatrixRef& vectors, Digits digits) const {
+  Matrix image;
+  allocate(image, vectors.rows(), cols());
+  combine(image, scores(vectors, digits), digits);
+  return image;
 }
 
 const Vector& CentredBlock::row_energy(Digits digits) const {

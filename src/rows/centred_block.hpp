@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "linalg/triangle.hpp"
+#include "rows/features.hpp"
 
 namespace streampca::detail {
 
@@ -30,6 +31,8 @@ class CentredBlock {
   /// Rows that are Z as they are.
   explicit CentredBlock(const ConstMatrixRef& z);
 
+  /// Leaves out the other columns, before anything else is done.
+  void restrict_to(const Features& features);
   /// Sets D, before the first product. Only `add_scatter_to` ignores it.
   void divide_by(const Vector& scale);
 
@@ -47,6 +50,8 @@ class CentredBlock {
   [[nodiscard]] Triangle rough_row_products() const;
   /// out = coefficients Z
   void combine(MatrixRef out, const ConstMatrixRef& coefficients, Digits digits) const;
+  /// vectors Z^T Z
+  [[nodiscard]] Matrix times_scatter(const ConstMatrixRef& vectors, Digits digits) const;
   /// Each row's squared length. `digits` are those of the products that will follow.
   [[nodiscard]] const Vector& row_energy(Digits digits) const;
 
@@ -64,6 +69,8 @@ class CentredBlock {
   [[nodiscard]] double unit() const;
 
   RawRows rows_;
+  /// X, if it is a copy of some columns.
+  Temporary<double> restricted_;
   Vector roots_;
   Vector pivot_;
   Vector shift_;

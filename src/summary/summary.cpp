@@ -10,7 +10,7 @@ Summary::Summary(const Plan& plan) : plan_(plan) {
   state_.moments = Moments(d);
   state_.gaps = {Vector::Zero(d), Vector::Zero(d)};
   if (plan.rank > 0) {
-    state_.solver = TruncatedState::empty(d);
+    state_.solver = TruncatedState::empty(Features::of(d, {}));
   }
 }
 
@@ -18,8 +18,10 @@ template <class Use>
 void Summary::with_solver(Use use) {
   if (auto* exact = std::get_if<ExactState>(&state_.solver)) {
     use(ExactSolver(plan_, *exact));
+  } else if (auto* truncated = std::get_if<TruncatedState>(&state_.solver)) {
+    use(TruncatedSolver(plan_, *truncated));
   } else {
-    use(TruncatedSolver(plan_, std::get<TruncatedState>(state_.solver)));
+    use(ProductSolver(std::get<ProductState>(state_.solver)));
   }
 }
 
@@ -68,6 +70,7 @@ void Summary::become_exact() {
   const Matrix rows = factor();
   if (const auto& truncated = std::get<TruncatedState>(state_.solver); !truncated.exact) {
     state_.inherited = truncated.loss;
+    state_.inherited->widen(Features::all(plan_.n_features));
   }
   plan_.rank = 0;
   ExactSolver(plan_, state_.solver.emplace<ExactState>()).set_factor(rows, totals());
@@ -93,7 +96,9 @@ void Summary::merge(Summary other) {
 }
 
 Matrix Summary::factor() const {
-  return std::visit([&](const auto& solver) { return solver.factor(plan_.n_features); }, state_.solver);
+  const auto* exact = std::get_if<ExactState>(&state_.solver);
+  return exact != nullptr ? exact->factor(plan_.n_features)
+                          : std::get<TruncatedState>(state_.solver).factor();
 }
 
 void Summary::replace(const Indices& features, const Matrix& factor, const Vector& means) {
@@ -104,7 +109,11 @@ void Summary::replace(const Indices& features, const Matrix& factor, const Vecto
   moments.energy(features) =
       (energy - (plan_.options.center ? 0 : moments.weight) * means.cwiseAbs2()).cwiseMax(0.0);
   state_.gaps.imputed_energy(features).setZero();
-  with_solver([&](auto solver) { solver.set_factor(factor, totals()); });
+  if (auto* exact = std::get_if<ExactState>(&state_.solver)) {
+    ExactSolver(plan_, *exact).set_factor(factor, totals());
+  } else {
+    TruncatedSolver(plan_, std::get<TruncatedState>(state_.solver)).set_factor(factor, totals());
+  }
 }
 
 void Summary::dissolve_rows() {

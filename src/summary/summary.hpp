@@ -6,6 +6,7 @@
 #include "summary/gap_counts.hpp"
 #include "summary/moments.hpp"
 #include "summary/plan.hpp"
+#include "summary/product/product_solver.hpp"
 #include "summary/truncated/truncated_solver.hpp"
 
 namespace streampca::detail {
@@ -13,7 +14,7 @@ namespace streampca::detail {
 struct SummaryState {
   Moments moments;
   GapCounts gaps;
-  std::variant<ExactState, TruncatedState> solver;
+  std::variant<ExactState, TruncatedState, ProductState> solver;
   /// What truncated parts had lost when they were merged into an exact one.
   std::optional<Loss> inherited;
 };

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "linalg/matrix.hpp"
+#include "rows/features.hpp"
 
 namespace streampca::detail {
 
@@ -19,6 +19,9 @@ struct Totals {
   /// Turns sums of squares from the input's units into scaled ones.
   [[nodiscard]] Vector scaled(const Vector& energy) const {
     return energy.cwiseQuotient(scale).cwiseQuotient(scale);
+  }
+  [[nodiscard]] Totals on(const Features& features) const {
+    return {features.pick(diagonal), features.pick(imputed), features.pick(scale), count};
   }
   /// The trace of the scaled scatter matrix.
   [[nodiscard]] double trace() const { return scaled(diagonal).sum(); }

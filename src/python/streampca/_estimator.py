@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from numbers import Integral
 from os import PathLike
 from typing import Any, Generic, TypeVar
@@ -13,11 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
-from tqdm.auto import tqdm
 
 from . import _core, _metadata, _pickles
 from ._input import Rows, as_rows, as_weights
 from ._names import Names, check_features, names_of
+from ._refining import pass_progress, warn_unless_converged
 from ._signals import last_step
 
 _T = TypeVar("_T")
@@ -65,6 +66,10 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     precision : {"automatic", "single", "double"}
         "single" keeps each variance within 1e-4 of itself, and is several times faster. "automatic" is single
         if the first batch is float32 or float16.
+    tolerance : float
+        `fit` and `refine` read the rows again until each of a truncated model's `component_errors_` is below this.
+    max_passes : int or None
+        The most times that one of those calls reads the rows. None allows eight further passes.
     """
 
     n_components_ = _Fitted[int]("n_components")
@@ -100,6 +105,8 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         extra_components: int | None = None,
         block_rows: int | None = None,
         precision: str = "automatic",
+        tolerance: float = 1e-2,
+        max_passes: int | None = None,
     ) -> None:
         self.n_components = n_components
         self.whiten = whiten
@@ -114,6 +121,8 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.extra_components = extra_components
         self.block_rows = block_rows
         self.precision = precision
+        self.tolerance = tolerance
+        self.max_passes = max_passes
         # All that is learned, behind one lock. It is never replaced, so threads cannot each build their own.
         self._state = _core.Estimator()
 
@@ -131,6 +140,13 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def n_samples_seen_(self, count: float) -> None:
         if count != self.n_samples_seen_:
             raise AttributeError("n_samples_seen_ cannot be changed; use half_life to forget old rows")
+
+    @property
+    def n_passes_(self) -> int:
+        self._fitted_width()
+        if passes := self._state.n_passes:
+            return passes
+        raise AttributeError("a frozen model has no n_passes_")
 
     @property
     def n_features_in_(self) -> int:
@@ -155,9 +171,20 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         width = self._fitted_width()
         return self.batch_size or 5 * width
 
-    def fit(self, X: Any, y: Any = None, *, progress: bool = False) -> IncrementalPCA:
-        """Forget everything and fit the rows of X, with a progress bar if asked."""
-        last_step(self._state.take, self._fitted_aside(as_rows(X), names_of(X), progress))
+    def fit(
+        self, X: Any, y: Any = None, *, sample_weight: ArrayLike | None = None, progress: bool = False
+    ) -> IncrementalPCA:
+        """Forget everything and fit the rows of X, in as many passes as it takes; with a progress bar if asked."""
+        rows, names = as_rows(X), names_of(X)
+        weights = None if sample_weight is None else as_weights(sample_weight)
+        self._check_first_batch(rows)
+        # Even a disabled bar takes a lock that all bars share.
+        with pass_progress(rows.shape[0]) if progress else nullcontext() as show:
+            state = _core.fit_all(self, rows, names, weights, show)
+        if state.n_samples_seen == 0:
+            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {rows.shape}")
+        warn_unless_converged(state, bool(self.whiten), self.tolerance, stacklevel=2)
+        last_step(self._state.take, state)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> NDArray[Any]:
@@ -183,7 +210,32 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             self._check_first_batch(rows)
         else:
             check_features(self, width, known_names, rows.shape[1], names)
-        last_step(self._state.partial_fit, self, rows, names, weights, None)
+        last_step(self._state.partial_fit, self, rows, names, weights)
+        return self
+
+    def refine(self, X: Any, *, sample_weight: ArrayLike | None = None) -> IncrementalPCA:
+        """Read the fitted rows again, until a truncated model has converged. An exact one needs no pass.
+
+        X is the rows, or a function that returns an iterable of their batches each time. There a batch with
+        weights is a tuple (rows, weights). Other rows than were fitted are refused, and change nothing.
+        """
+        if isinstance(X, Iterator):
+            raise _core.InvalidInput(
+                "refine: an iterator can be read only once; pass a function that returns one"
+            )
+        if callable(X) and sample_weight is not None:
+            raise _core.InvalidInput(
+                "refine: let the function give (rows, weights) in place of sample_weight"
+            )
+        self._fitted_width()
+        replay: Callable[[], Iterable[Any]] = X if callable(X) else lambda: [(X, sample_weight)]
+        refinement, version = self._state.begin_refinement(self, 0)
+        while not refinement.done:
+            sums = refinement.next_pass()
+            for batch in replay():
+                self._add_to_pass(sums, batch)
+            refinement.take(sums)
+        last_step(self._state.end_refinement, refinement, version)
         return self
 
     def merge(self, other: IncrementalPCA) -> IncrementalPCA:
@@ -282,17 +334,12 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 "need more rows than columns for IncrementalPCA processing"
             )
 
-    def _fitted_aside(self, rows: Rows, names: Names, progress: bool) -> _core.Estimator:
-        self._check_first_batch(rows)
-        state = _core.Estimator()
-        if progress:  # even a disabled bar takes a lock that all bars share
-            with tqdm(total=rows.shape[0], unit="rows", unit_scale=True) as bar:
-                state.partial_fit(self, rows, names, None, lambda done: bar.update(done - bar.n))
-        else:
-            state.partial_fit(self, rows, names, None, None)
-        if state.n_samples_seen == 0:
-            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {rows.shape}")
-        return state
+    def _add_to_pass(self, sums: _core.Pass, batch: Any) -> None:
+        has_weights = isinstance(batch, tuple) and len(batch) == 2 and np.ndim(batch[0]) == 2
+        X, weights = batch if has_weights else (batch, None)
+        rows = as_rows(X)
+        check_features(self, *self._state.features, rows.shape[1], names_of(X))
+        sums.add(rows, None if weights is None else as_weights(weights))
 
     def _fitted_width(self) -> int:
         if width := self._state.features[0]:

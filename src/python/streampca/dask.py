@@ -1,6 +1,8 @@
 """Fit and apply an IncrementalPCA on a Dask array or DataFrame, with any scheduler."""
 
 import copy
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -11,8 +13,9 @@ from sklearn.base import clone
 
 from . import _core
 from ._estimator import IncrementalPCA
-from ._input import NATIVE_TYPES, keeping_masks
+from ._input import NATIVE_TYPES, as_rows, keeping_masks
 from ._names import check_features, names_of
+from ._refining import warn_unless_converged
 from ._signals import last_step
 
 
@@ -50,20 +53,45 @@ def _merge(template: IncrementalPCA, first: _Shard, second: _Shard) -> _Shard:
     return _Shard(merged)
 
 
+def _multiply_chunk(empty: _core.Pass, rows: Any) -> _core.Pass:
+    sums = empty.copy()
+    sums.add(as_rows(rows), None)
+    return sums
+
+
+def _merge_sums(first: _core.Pass, second: _core.Pass) -> _core.Pass:
+    merged = first.copy()
+    merged.merge(second)
+    return merged
+
+
+def _in_tree(merge: Callable[[Any, Any], Any], level: list[Any]) -> Any:
+    while len(level) > 1:
+        merged = [delayed(merge)(a, b) for a, b in zip(level[::2], level[1::2], strict=False)]
+        level = merged + level[2 * len(merged) :]
+    return level[0]
+
+
 def fit(estimator: IncrementalPCA, array: Any, **compute: Any) -> IncrementalPCA:
     """Fit `estimator` afresh and return it. `compute` goes to Dask, as in `scheduler="processes"`.
 
     Chunks are fitted in parallel and merged in a fixed tree, so the answer does not depend on the schedule.
+    A truncated model is then refined, which computes the array again for each pass.
     """
     template = clone(estimator)
-    level = [delayed(_fit_chunk)(template, rows) for rows in _whole_rows(array).to_delayed().ravel()]
-    while len(level) > 1:
-        merged = [delayed(_merge)(template, a, b) for a, b in zip(level[::2], level[1::2], strict=False)]
-        level = merged + level[2 * len(merged) :]
-    state = copy.deepcopy(level[0].compute(**compute).state)  # Dask may have cached the result
+    chunks = _whole_rows(array).to_delayed().ravel()
+    whole = _in_tree(partial(_merge, template), [delayed(_fit_chunk)(template, rows) for rows in chunks])
+    state = copy.deepcopy(whole.compute(**compute).state)  # Dask may have cached the result
     if state.n_samples_seen == 0:
         raise _core.InvalidInput("fit: the array has no rows to use")
+    refinement, version = state.begin_refinement(template, 1)
+    while not refinement.done and template.max_passes != 1:
+        empty = delayed(refinement.next_pass(), traverse=False)
+        sums = _in_tree(_merge_sums, [delayed(_multiply_chunk)(empty, rows) for rows in chunks])
+        refinement.take(sums.compute(**compute))
+    state.end_refinement(refinement, version)
     state.rename(names_of(array))
+    warn_unless_converged(state, bool(template.whiten), template.tolerance, stacklevel=2)
     last_step(estimator._state.take, state)
     return estimator
 

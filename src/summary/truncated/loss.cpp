@@ -13,18 +13,28 @@ constexpr double tests_count = n_test_vectors;
 
 }  // namespace
 
-Loss Loss::none(Index n_features) {
-  Loss loss{Vector::Ones(n_features), Vector::Zero(n_features), Matrix::Zero(n_test_vectors, n_features),
-            Vector::Ones(n_features), nullptr};
+Loss Loss::none(const Features& features) {
+  const Index d = features.size();
+  Loss loss{features,        Vector::Ones(d), Vector::Zero(d), Matrix::Zero(n_test_vectors, d),
+            Vector::Ones(d), nullptr};
   loss.make_tests();
   return loss;
 }
 
 void Loss::make_tests() {
-  Matrix vectors(n_test_vectors, tilt.size());
-  fill_random(vectors, 0x5EED0F5CE7C4U);
-  vectors.array().rowwise() *= tilt.array();
-  tests = std::make_shared<const Matrix>(std::move(vectors));
+  tests =
+      std::make_shared<const Matrix>(Matrix::NullaryExpr(n_test_vectors, tilt.size(), [&](Index i, Index j) {
+        return tilt(j) * random_value(0x5EED0F5CE7C4U, i * features.total() + features[j]);
+      }));
+}
+
+void Loss::widen(const Features& wider) {
+  scale = features.spread(std::move(scale), wider, 1);
+  dropped = features.spread(std::move(dropped), wider);
+  sketch = features.spread(std::move(sketch), wider);
+  tilt = features.spread(std::move(tilt), wider, 1);
+  features = wider;
+  make_tests();
 }
 
 void Loss::decay(double factor) {
@@ -44,7 +54,7 @@ void Loss::rescale(const Vector& new_scale) {
   tilt = tilt.cwiseQuotient(gain);
   const auto matters = dropped.array() > 1e-4 * dropped.maxCoeff();
   if (!matters.any()) {
-    *this = none(scale.size());
+    *this = none(features);
     scale = new_scale;
     return;
   }

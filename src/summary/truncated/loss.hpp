@@ -12,6 +12,8 @@ inline constexpr Index n_test_vectors = 12;
 
 /// What is known of E, the sum of all that truncation has dropped, in the units of `scale`.
 struct Loss {
+  /// Those that the solver works on. All that follows, and the kept rows, have a column for each.
+  Features features;
   Vector scale;
   /// The diagonal of E.
   Vector dropped;
@@ -22,8 +24,10 @@ struct Loss {
   /// Omega T. It follows from the tilt, and is shared between copies.
   std::shared_ptr<const Matrix> tests;
 
-  static Loss none(Index n_features);
+  static Loss none(const Features& features);
   void make_tests();
+  /// Takes in more features, on which nothing has been dropped.
+  void widen(const Features& wider);
 
   void decay(double factor);
   /// Moves to other units. Where that cannot be done exactly, estimates from the sketch err high.

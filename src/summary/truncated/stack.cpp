@@ -76,11 +76,9 @@ Digits Stack::digits_for_choice(const Vector& energy) const {
 }
 
 Digits Stack::digits_for_result(const Vector& energy) const {
-  // Floats move a row of U^T Z by about 1e-7 |Z|. That must stay far below the k-th singular value, and its
-  // effect on the total far below what is lost, which is found by subtraction.
   const double lost = kept.rows() > 0 ? dropped : total() - energy.sum();
-  const bool harmless = single_precision && energy.size() >= n_components && fresh.total() > 1e-200 &&
-                        energy(n_components - 1) >= 1e-5 * fresh.total() && lost >= 1e-3 * total();
+  const bool harmless =
+      single_precision && floats_resolve(energy, n_components, fresh.total(), lost, total());
   return harmless ? Digits::single : Digits::full;
 }
 

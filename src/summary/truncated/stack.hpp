@@ -57,6 +57,13 @@ struct MergeRequest {
 /// A small stack is decomposed whole (Brand's update); a large one by probing, in time linear in its rows.
 MergedStack merge_stack(const Stack& stack, const MergeRequest& request);
 
+/// Whether products in floats with rows of energy `fresh` leave the k-th value, and all that is lost, intact.
+inline bool floats_resolve(const Vector& energy, Index k, double fresh, double lost, double total) {
+  // Floats move a row of U^T Z by about 1e-7 |Z|. That must stay far below the k-th singular value, and its
+  // effect on the total far below what is lost, which is found by subtraction.
+  return energy.size() >= k && fresh > 1e-200 && energy(k - 1) >= 1e-5 * fresh && lost >= 1e-3 * total;
+}
+
 inline Vector inverse_lengths(const Vector& energy) { return reciprocal_or_zero(energy.cwiseSqrt()); }
 
 }  // namespace streampca::detail

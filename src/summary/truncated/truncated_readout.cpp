@@ -104,7 +104,10 @@ std::array<double, 3> tail_power_sums(const Estimate& estimate, const Loss& loss
 
 }  // namespace
 
-Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& totals, Index count) {
+Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& all_totals, Index count) {
+  const Features features = state.features();
+  const Totals totals = all_totals.on(features);
+  const bool refined = state.measured.size() >= count;
   TruncatedSolver(plan, state).rescale(totals.scale);
   const double total = totals.trace() > 1e-290 ? totals.trace() : 1;
   Estimate estimate = kept_pairs(state, count, total);
@@ -121,7 +124,7 @@ Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& tot
   estimate.sketched = estimate.scores(loss.sketch);
   // A late direction is understated by what was dropped before it got in. That must not cost it its place,
   // so the choice allows for it; the reported values do not, and so stay lower bounds.
-  if ((!state.exact || imputes) && estimate.values(count - 1) > gram_resolution) {
+  if ((!state.exact || imputes) && !refined && estimate.values(count - 1) > gram_resolution) {
     Matrix known = estimate.values.asDiagonal();
     if (imputes) {
       known += congruent(estimate.mixing, symmetric(gram(*estimate.rows * imputed.cwiseSqrt().asDiagonal())));
@@ -136,14 +139,22 @@ Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& tot
   const auto rest = subtract_pairs(totals.scaled(totals.diagonal) / total, result.spectrum, totals.scale);
   const Vector unexplained = rest ? *rest : sum_of_the_rest(estimate, loss, count);
   result.spectrum.values *= total;
-  result.unexplained = total * unexplained;
+  result.spectrum.vectors = features.spread(std::move(result.spectrum.vectors));
+  result.unexplained = features.spread(Vector(total * unexplained));
   // C v - lambda v = E v
   result.residuals =
       total / std::sqrt(double{n_test_vectors}) * estimate.sketched.leftCols(count).colwise().norm();
+  if (refined) {
+    // The passes measured a bound, often ten times too high. Three times the sketch's value is one too, as
+    // good as surely.
+    result.residuals =
+        state.measured.head(count).cwiseProduct(result.spectrum.values).cwiseMin(3 * result.residuals);
+  }
   result.missed = total * loss.norm();
   const auto tail = tail_power_sums(estimate, loss, count, unexplained.sum());
-  result.profile = [estimate = std::move(estimate), tail](Index /*rank*/) {
-    return Profile{estimate.pairs(estimate.values.size()), tail};
+  result.profile = [estimate = std::move(estimate), tail, features](Index /*rank*/) {
+    Spectrum pairs = estimate.pairs(estimate.values.size());
+    return Profile{{std::move(pairs.values), features.spread(std::move(pairs.vectors))}, tail};
   };
   return result;
 }

@@ -39,8 +39,24 @@ Matrix surviving_rows(Matrix rows, const Indices& alive, const Vector& roots) {
 
 }  // namespace
 
-TruncatedState TruncatedState::empty(Index n_features) {
-  return {shared(Matrix(0, n_features)), Loss::none(n_features), true, TruncatedTuning::none(0, n_features)};
+TruncatedState TruncatedState::empty(const Features& features) {
+  const Index d = features.size();
+  return {shared(Matrix(0, d)), Loss::none(features), true, TruncatedTuning::none(0, d)};
+}
+
+void TruncatedState::widen(const Features& wider) {
+  if (wider.size() > features().size()) {
+    kept = shared(features().spread(*kept, wider));
+    tuning.challenger = features().spread(std::move(tuning.challenger), wider);
+    loss.widen(wider);
+  }
+}
+
+Totals TruncatedSolver::prepare(const Features& needed, const Totals& totals) {
+  state_.measured = {};
+  state_.passes = 1;
+  state_.widen(state_.features().joined(needed, 2 * (plan_.rank + policy::probes)));
+  return totals.on(state_.features());
 }
 
 void TruncatedSolver::decay(double factor) {
@@ -92,7 +108,7 @@ void TruncatedSolver::settle(MergedStack merged, const Stack& stack, const Vecto
 
   const double before = loss.dropped.sum();
   Matrix arrears = carried_arrears(state_.tuning.arrears, merged.overlap(alive, every),
-                                   before / static_cast<double>(plan_.n_features - plan_.rank));
+                                   before / static_cast<double>(loss.scale.size() - plan_.rank));
   arrears.diagonal() += aged.transpose();
   state_.tuning = {arrears.cwiseMin(before).cwiseMax(-before), merged.rows.row(plan_.rank).normalized()};
 
@@ -139,17 +155,43 @@ void TruncatedSolver::truncate(const CentredBlock& z, const Totals& totals, bool
   settle(std::move(merged), stack, shares, totals);
 }
 
-void TruncatedSolver::absorb(CentredBlock& z, const Totals& totals) {
+void TruncatedSolver::adopt(Matrix rows, const Matrix& tested, const Totals& totals) {
+  Loss& loss = state_.loss;
+  const Vector dropped = totals.scaled(totals.diagonal - totals.imputed) - column_energy(rows);
+  if (dropped.sum() >= gram_resolution * totals.trace()) {
+    loss.dropped = dropped.cwiseMax(0.0);
+    loss.sketch = tested;
+    add_product(loss.sketch, inner_products(*loss.tests, rows), rows, -1);
+  } else if (const double before = loss.dropped.sum(); before > 0 && rows.rows() == state_.kept->rows()) {
+    // The difference is mostly rounding error. So the loss keeps its shape, less what the weak rows have
+    // gained.
+    const Eigen::ArrayXd energy = rows.rowwise().squaredNorm();
+    const Eigen::ArrayXd earlier = state_.kept->rowwise().squaredNorm();
+    const double bound = before / gram_resolution;
+    const double gain =
+        (energy < bound).select(energy, 0.0).sum() - (earlier < bound).select(earlier, 0.0).sum();
+    loss.dropped *= std::clamp(1 - gain / before, 0.0, 1.0);
+  }
+  state_.tuning = TruncatedTuning::none(rows.rows(), rows.cols());
+  state_.kept = shared(std::move(rows));
+  state_.exact = false;
+}
+
+void TruncatedSolver::absorb(CentredBlock& z, const Totals& all_totals) {
+  const Totals totals = prepare(Features::all(plan_.n_features), all_totals);
   rescale(totals.scale);
   z.divide_by(totals.scale);
   // A block that is cut short is about to be read, and ageing only pays later.
   truncate(z, totals, z.rows() >= std::max(plan_.block_rows, policy::least_rows_for_ageing));
 }
 
-void TruncatedSolver::merge(State other, const Vector& between, const Totals& totals) {
+void TruncatedSolver::merge(State other, const Vector& between, const Totals& all_totals) {
+  const Features moved = Features::of(plan_.n_features, where(between.array() != 0));
+  const Totals totals = prepare(other.features().joined(moved), all_totals);
+  other.widen(state_.features());
   rescale(totals.scale);
-  Matrix rows = other.factor(plan_.n_features);
-  append_rows(rows, between);
+  Matrix rows = *other.kept * other.loss.scale.asDiagonal();
+  append_rows(rows, state_.features().pick(between));
   CentredBlock z(rows);
   z.divide_by(totals.scale);
   state_.loss = joined(std::move(state_.loss), std::move(other.loss), totals.scale);
@@ -158,6 +200,7 @@ void TruncatedSolver::merge(State other, const Vector& between, const Totals& to
 }
 
 void TruncatedSolver::set_factor(const Matrix& rows, const Totals& totals) {
+  prepare(Features::all(plan_.n_features), totals);
   state_.loss.rescale(totals.scale);
   keep_orthogonalized(rows * totals.scale.cwiseInverse().asDiagonal());
 }

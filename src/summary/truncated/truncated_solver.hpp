@@ -26,11 +26,17 @@ struct TruncatedState {
   /// No stack has lost a row.
   bool exact = true;
   TruncatedTuning tuning;
+  /// After a refinement, and until the next rows: each reported component's residual, over its value.
+  Vector measured = {};
+  /// How often all the rows have been read.
+  std::int64_t passes = 1;
 
-  static TruncatedState empty(Index n_features);
+  static TruncatedState empty(const Features& features);
+  [[nodiscard]] const Features& features() const { return loss.features; }
+  void widen(const Features& wider);
 
   /// A, in the input's units.
-  [[nodiscard]] Matrix factor(Index /*n_features*/) const { return *kept * loss.scale.asDiagonal(); }
+  [[nodiscard]] Matrix factor() const { return features().spread(Matrix(*kept * loss.scale.asDiagonal())); }
 };
 
 /// Ross/Brand merges: each block is stacked under the kept directions, and the strongest `plan.rank` remain.
@@ -44,9 +50,14 @@ class TruncatedSolver {
   void absorb(CentredBlock& z, const Totals& totals);
   void merge(State other, const Vector& between, const Totals& totals);
   void set_factor(const Matrix& rows, const Totals& totals);
+  /// The next two speak of the solver's own features alone.
   void rescale(const Vector& scale);
+  /// Keeps a closer bound on the same scatter matrix C in place of A. `tested` is Omega C.
+  void adopt(Matrix rows, const Matrix& tested, const Totals& totals);
 
  private:
+  /// Before a change: takes in these features, and returns the totals on all of its own.
+  Totals prepare(const Features& needed, const Totals& totals);
   void keep_orthogonalized(const Matrix& rows);
   void keep_all(const CentredBlock& z);
   void truncate(const CentredBlock& z, const Totals& totals, bool ages);

@@ -1,0 +1,211 @@
+#include "summary/truncated/krylov.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/backend.hpp"
+#include "linalg/orthonormal.hpp"
+#include "linalg/products.hpp"
+#include "linalg/singular.hpp"
+
+namespace streampca::detail {
+namespace {
+
+/// A little more than the rounding error of a product, as a share of its length.
+double product_noise(Digits digits) { return digits == Digits::single ? 1e-6 : 1e-13; }
+
+Index first_used_column(const Matrix& coordinates) {
+  Index first = 0;
+  while (first < coordinates.cols() && coordinates.col(first).isZero(0)) {
+    ++first;
+  }
+  return first;
+}
+
+void pad_columns(Matrix& coordinates, Index cols) {
+  coordinates.conservativeResizeLike(Matrix::Zero(coordinates.rows(), cols));
+}
+
+/// rows = `mixing` times the new rows, which are nearly orthonormal.
+struct Normalized {
+  Matrix mixing;
+  /// The least share of a unit row that lay outside the others' span and above `floor`.
+  double independence = 1;
+};
+
+/// Through the eigenvectors of their Gram matrix, which drops what is dependent or shorter than `floor`.
+Normalized normalize(Matrix& rows, const Vector& floor) {
+  const Matrix products = symmetric(gram(rows));
+  const Vector lengths = products.diagonal().cwiseSqrt();
+  const Vector inverse = (lengths.array() > floor.array()).select(reciprocal_or_zero(lengths), 0.0);
+  Spectrum axes = dense_eigenpairs(inverse.asDiagonal() * products * inverse.asDiagonal(), rows.rows());
+  axes = axes.head((axes.values.array() > 1e-13 * static_cast<double>(rows.rows())).count());
+  const Vector roots = axes.values.cwiseSqrt();
+  rows = product(roots.cwiseInverse().asDiagonal() * axes.vectors * inverse.asDiagonal(), rows);
+  return {lengths.asDiagonal() * axes.vectors.transpose() * roots.asDiagonal(),
+          rows.rows() > 0 ? axes.values.minCoeff() : 1};
+}
+
+}  // namespace
+
+Vector Bound::open_residuals(Index k, double tolerance) const {
+  // What the bound lacks along a vector is about its squared residual times the weakest value that is kept.
+  const Vector& values = pairs.values;
+  Vector open = residuals();
+  for (Index i = k; i < open.size(); ++i) {
+    const double reach = values(i) + open(i) * open(i) * values.minCoeff();
+    open(i) = reach > (1 + tolerance * tolerance) * values(k - 1) ? open(i) : 0;
+  }
+  return open;
+}
+
+Krylov::Krylov(const Matrix& kept, const Indices& first, Matrix probes, bool products_hold_kept,
+               Index capacity) {
+  allocate(state_.basis, std::min(capacity, kept.cols()), kept.cols());
+  state_.products_hold_known = products_hold_kept;
+  // The order is kept, strongest first, so that the factor takes a strong row's rounding out of the weaker
+  // ones.
+  Indices order = first;
+  for (Index i = 0; i < kept.rows(); ++i) {
+    if (std::ranges::find(first, i) == first.end()) {
+      order.push_back(i);
+    }
+  }
+  Matrix directions = kept(order, every);
+  state_.size = kept.rows();
+  if (kept.rows() > 0) {
+    orthonormalize(directions);
+  }
+  state_.basis.topRows(state_.size) = directions;
+  state_.known = inner_products(kept, directions);
+  if (products_hold_kept) {
+    state_.known = state_.known(Indices(order.begin() + std::ssize(first), order.end()), every).eval();
+  }
+  state_.asked = state_.images = state_.factor = Matrix(0, state_.size);
+  state_.next = Matrix::Identity(std::ssize(first), state_.size);
+  add_probes(std::move(probes));
+}
+
+bool Krylov::has_room(Index count) const {
+  return state_.size + count <= state_.basis.rows() || state_.basis.rows() == state_.basis.cols();
+}
+
+Matrix Krylov::expand(const Matrix& coordinates) const {
+  const Index used = state_.size - first_used_column(coordinates);
+  return product(coordinates.rightCols(used), basis().bottomRows(used));
+}
+
+Matrix Krylov::extend(Matrix rows, Index near) {
+  // Throughout, the input is `coordinates` times the basis plus `mixing` times the rows.
+  Matrix coordinates = Matrix::Zero(rows.rows(), state_.size);
+  Matrix mixing = Matrix::Identity(rows.rows(), rows.rows());
+  for (int round = 0; round < 4 && rows.rows() > 0; ++round, near = 0) {
+    const auto part = basis().bottomRows(state_.size - near);
+    const Matrix overlap = inner_products(rows, part);
+    add_product(rows, overlap, part, -1);
+    coordinates.rightCols(part.rows()) += product(mixing, overlap);
+    const Vector taken = overlap.rowwise().norm();
+    const Normalized normalized = normalize(rows, (round == 0 ? 16 * epsilon : 1e-6) * taken);
+    mixing = product(mixing, normalized.mixing);
+    if (round > 0 && taken.maxCoeff() < 0.5 && normalized.independence > 0.1) {
+      break;
+    }
+  }
+  const Index added = std::min(rows.rows(), state_.basis.rows() - state_.size);
+  state_.basis.middleRows(state_.size, added) = rows.topRows(added);
+  state_.size += added;
+  for (Matrix* each :
+       {&coordinates, &state_.known, &state_.asked, &state_.images, &state_.next, &state_.factor}) {
+    pad_columns(*each, state_.size);
+  }
+  coordinates.rightCols(added) = mixing.leftCols(added);
+  return coordinates;
+}
+
+void Krylov::add_probes(Matrix probes) {
+  const Index before = state_.size;
+  extend(std::move(probes), 0);
+  append_rows(state_.next, Matrix::Identity(state_.size, state_.size).bottomRows(state_.size - before));
+}
+
+bool Krylov::agrees_with(const ConstMatrixRef& images, Digits digits) const {
+  if (n_asked() == 0) {
+    return true;
+  }
+  // One mixture of the earlier vectors stands for all of them.
+  Matrix weights(1, n_asked());
+  fill_random(weights, static_cast<std::uint64_t>(n_asked()));
+  const Matrix earlier = product(weights, state_.images);
+  const Matrix difference =
+      inner_products(expand(product(weights, state_.asked)), images) - inner_products(earlier, state_.next);
+  return difference.stableNorm() <=
+         1e3 * product_noise(digits) * (state_.images.stableNorm() + images.stableNorm());
+}
+
+void Krylov::add_to_factor(Vector image, double ridge) {
+  // A row of Cholesky's method. The ridge outweighs rounding, which could otherwise break the bound.
+  const Index place = state_.roots.size();
+  for (Index i = 0; i < place; ++i) {
+    if (state_.roots(i) > 0) {
+      image -= image.dot(state_.asked.row(i)) / state_.roots(i) * state_.factor.row(i);
+    }
+  }
+  const double pivot = image.dot(state_.asked.row(place));
+  const double root = pivot > std::max(ridge, 1e-290) ? std::sqrt(pivot + ridge) : 0;
+  state_.roots.conservativeResize(place + 1);
+  state_.roots(place) = root;
+  append_rows(state_.factor, root > 0 ? Vector(image / root) : Vector::Zero(image.size()));
+}
+
+void Krylov::take(Matrix images, Digits digits) {
+  // Squares of the images could overflow, so the rows are scaled first.
+  const double unit = std::ldexp(1.0, std::ilogb(std::max(images.lpNorm<Eigen::Infinity>(), 1e-280)));
+  images /= unit;
+  const Index before = state_.size;
+  const Index near = std::max<Index>(first_used_column(state_.next) - n_next(), 0);
+  Matrix coordinates = unit * extend(std::move(images), near);
+  const Vector ridges = product_noise(digits) * coordinates.rowwise().stableNorm();
+  append_rows(state_.asked, state_.next);
+  append_rows(state_.images, coordinates);
+  if (state_.products_hold_known) {
+    add_product(coordinates, inner_products(state_.next, state_.known), state_.known, -1);
+  }
+  for (Index i = 0; i < coordinates.rows(); ++i) {
+    add_to_factor(coordinates.row(i), ridges(i));
+  }
+  state_.next = Matrix::Identity(state_.size, state_.size).bottomRows(state_.size - before);
+}
+
+Bound Krylov::bound(Index rank) const {
+  Matrix rows = state_.known;
+  append_rows(rows, state_.factor);
+  Bound bound{right_spectrum(rows, std::min(rank, state_.size)), {}};
+  bound.outside = bound.pairs.vectors;
+  project_out(bound.outside, state_.asked);
+  // Rounding alone chooses the direction of a value like this.
+  const Vector& values = bound.pairs.values;
+  bound.outside(where(values.array() <= 1e-24 * values(0)), every).setZero();
+  return bound;
+}
+
+void Krylov::aim(const Bound& bound, Index k, double tolerance, Index least, Index most) {
+  // The other directions fill the block, the strongest first: what is found of them is taken out of the way.
+  const Vector& values = bound.pairs.values;
+  const Vector spare =
+      0.25 * tolerance * (values / std::max(values(k - 1), 1e-290)).cwiseMin(1.0).cwiseAbs2();
+  const Vector weights = (bound.open_residuals(k, tolerance).array() > 0).select(1.0, spare);
+  const Matrix wanted = weights.asDiagonal() * bound.outside;
+  const Spectrum axes = right_spectrum(wanted, wanted.rows());
+  const auto above = [&](double size) { return (axes.values.array() > size * size).count(); };
+  const Index count = std::min({std::max(above(0.5 * tolerance), least), above(1e-9), most});
+  state_.next = axes.vectors.topRows(count);
+  if (count > 0) {
+    orthonormalize_against(state_.next, state_.asked);
+  }
+}
+
+Matrix Krylov::rows_of(const Bound& bound) const {
+  return product(bound.pairs.values.cwiseSqrt().asDiagonal() * bound.pairs.vectors, basis());
+}
+
+}  // namespace streampca::detail

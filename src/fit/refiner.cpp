@@ -76,6 +76,9 @@ Refiner::Refiner(const Estimator& estimator, const RefineOptions& options)
   TruncatedSolver(plan, solver).rescale(solver.features().pick(past.summary.totals().scale));
   past.summary = Summary(plan, std::move(whole));
   state_.estimator = Estimator(std::move(past));
+  if (!plan.options.standardize) {
+    state_.tested = fitted().tested();
+  }
   begin_search();
 }
 

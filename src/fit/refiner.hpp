@@ -17,7 +17,7 @@ struct RefinerState {
   std::int64_t passes = 0;
   /// Empty once the passes have ended.
   std::optional<Krylov> search;
-  /// Omega C, from the first pass.
+  /// Omega C. Changes of scale blur the sketch, so under `standardize` the first pass finds it.
   Matrix tested;
 };
 

@@ -68,8 +68,8 @@ void serialize(Archive& archive, RefinerState& state) {
   Matrix tested = state.tested.size() > 0 ? state.tested : Matrix(0, d);
   archive.field(tested, n_test_vectors, d);
   if (archive.loading()) {
-    archive.check(tested.rows() == (state.passes > 0 ? n_test_vectors : 0) &&
-                      is_bounded(tested, max_energy) && (state.passes > 0 || loaded.asked.rows() == 0),
+    const bool not_yet = tested.rows() == 0 && state.passes == 0 && loaded.asked.rows() == 0;
+    archive.check((not_yet || tested.rows() == n_test_vectors) && is_bounded(tested, max_energy),
                   "a sketch out of range");
     state.search.emplace(std::move(loaded));
     state.tested = std::move(tested);

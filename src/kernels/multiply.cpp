@@ -59,9 +59,17 @@ void pack_columns(Operand<T> b, Index depth, Index end, T* HWY_RESTRICT slab) {
   }
 }
 
+/// Rows to bring into the second-level cache meanwhile: one for every 16 steps of a sum.
+template <class T>
+struct Upcoming {
+  const T* data;
+  Index step;
+};
+
 /// The first `Rows` rows and `width` columns of the product, with b at `right`.
 template <Index Rows, class T>
-HWY_NOINLINE void multiply_panel(const Product<T>& product, const T* right, Index right_step, Index width) {
+HWY_NOINLINE void multiply_panel(const Product<T>& product, const T* right, Index right_step, Index width,
+                                 Upcoming<T> upcoming) {
   const Tag<T> d;
   const T* left[Rows];
   for (Index r = 0; r < Rows; ++r) {
@@ -76,6 +84,7 @@ HWY_NOINLINE void multiply_panel(const Product<T>& product, const T* right, Inde
         [&](Index r, Index p) STREAMPCA_INLINED {
           if (r == 0) {  // the next tile's rows, in turn
             hwy::Prefetch(next + (p & (Rows - 1)) * row_step + p);
+            __builtin_prefetch(upcoming.data + (p >> 4) * upcoming.step + (p & 15) * (slab_width / 16), 0, 2);
           }
           return left[r][p];
         },
@@ -109,6 +118,8 @@ void multiply_slab(const Product<T>& product, T* slab) {
   product.b.col_step == 1 ? pack_rows(product.b, product.depth, unpacked, product.cols, slab)
                           : pack_columns(product.b, product.depth, product.cols, slab);
   T turned[Rows * slab_depth<T>];
+  // The slab to the right usually comes next, and copying it would wait for memory.
+  Index fetched = product.b.col_step == 1 && product.b.row_step > 4 * slab_width ? 0 : product.depth;
   for (Index i = std::max<Index>(-product.band, 0) / Rows * Rows; i < product.rows; i += Rows) {
     Product<T> tile = product;
     tile.rows = std::min(Rows, product.rows - i);
@@ -127,8 +138,13 @@ void multiply_slab(const Product<T>& product, T* slab) {
       for (Index r = 0; r < tile.rows; ++r) {
         prefetch(tile.out + r * product.out_step, width);
       }
-      j < unpacked ? multiply_panel<Rows>(tile, &product.b(0, j), product.b.row_step, width)
-                   : multiply_panel<Rows>(tile, slab + j * product.depth, width, std::min(width, end - j));
+      const Upcoming<T> upcoming = fetched < product.depth
+                                       ? Upcoming<T>{&product.b(fetched, product.cols), product.b.row_step}
+                                       : Upcoming<T>{slab, 0};
+      fetched += product.depth / 16;
+      j < unpacked
+          ? multiply_panel<Rows>(tile, &product.b(0, j), product.b.row_step, width, upcoming)
+          : multiply_panel<Rows>(tile, slab + j * product.depth, width, std::min(width, end - j), upcoming);
     }
   }
 }

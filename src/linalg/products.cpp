@@ -148,6 +148,12 @@ void add_product(MatrixRef out, const ConstMatrixRef& a, const ConstMatrixRef& b
   run(product);
 }
 
+void add_product(FloatRef out, const ConstFloatRef& a, const ConstFloatRef& b) {
+  Product<float> product = describe<float>(out, a, Op::plain, b, Op::plain);
+  product.adds = true;
+  run(product);
+}
+
 Matrix gram(const ConstMatrixRef& a, Op op) { return gram_as<double>(a, op); }
 FloatMatrix float_gram(const ConstFloatRef& a) { return gram_as<float>(a, Op::plain); }
 

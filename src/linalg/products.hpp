@@ -18,6 +18,7 @@ void multiply(FloatRef out, const ConstFloatRef& a, Op op_a, const ConstFloatRef
 
 /// out += alpha a b
 void add_product(MatrixRef out, const ConstMatrixRef& a, const ConstMatrixRef& b, double alpha = 1);
+void add_product(FloatRef out, const ConstFloatRef& a, const ConstFloatRef& b);
 
 /// The lower triangle of op(a) op(a)^T, below zeros.
 Matrix gram(const ConstMatrixRef& a, Op op = Op::plain);

@@ -12,13 +12,17 @@
 namespace streampca::detail {
 namespace {
 
-/// Entries far below the largest become zero, because subnormal floats are very slow.
+/// Adding this rounds to a multiple of 2^-49. So entries far below 1 become zero: subnormal floats are very
+/// slow.
+template <class T>
+constexpr double absorber = std::is_same_v<T, float> ? 0x1p3 : 0;
+
 Temporary<float> narrowed(const ConstMatrixRef& rows, const Vector& gains) {
   Temporary<float> floats(rows.rows(), rows.cols());
   for_each_piece(rows.rows(), 8, rows.size() * work_per_entry, [&](Index first, Index count) {
     for (Index i = first; i < first + count; ++i) {
-      constexpr double absorber = 0x1p3;  // adding it rounds to a multiple of 2^-49
-      floats.view().row(i) = ((gains(i) * rows.row(i).array() + absorber) - absorber).cast<float>();
+      floats.view().row(i) =
+          ((gains(i) * rows.row(i).array() + absorber<float>)-absorber<float>).cast<float>();
     }
   });
   return floats;
@@ -140,11 +144,37 @@ void CentredBlock::combine(MatrixRef out, const ConstMatrixRef& coefficients, Di
   });
 }
 
+template <class T>
+Matrix CentredBlock::times_scatter_as(const ConstMatrixRef& vectors) const {
+  // A panel of rows stays in the last cache between its two products.
+  constexpr bool single = std::is_same_v<T, float>;
+  const Index height = std::clamp<Index>((Index{1} << 23) / Index{sizeof(T)} / cols(), 128, 512);
+  const double size = unit();
+  const Vector gain = gains() / size;
+  const Temporary<T> columns(cols(), vectors.rows());
+  for_each_piece(cols(), 256, vectors.size() * work_per_entry, [&](Index first, Index count) {
+    columns.view().middleRows(first, count) =
+        ((vectors.middleCols(first, count).array() + absorber<T>)-absorber<T>).transpose().template cast<T>();
+  });
+  const Temporary<T> panel(std::min(height, rows()), cols());
+  const Temporary<T> sums(vectors.rows(), cols());
+  sums.view().setZero();
+  for (Index top = 0; top < rows(); top += height) {
+    auto room = panel.view();
+    auto z = room.topRows(std::min(height, rows() - top));
+    for_each_piece(z.rows(), 16, z.size() * work_per_entry, [&](Index first, Index count) {
+      kernels::centre(rows_.part(top + first, count, 0, cols()), centring().from(top + first, 0),
+                      {&z(first, 0), single, z.outerStride(), gain.data()});
+    });
+    MatrixOf<T> scores(z.rows(), vectors.rows());
+    multiply(scores, z, Op::plain, columns.view(), Op::plain);
+    add_product(sums.view(), MatrixOf<T>(scores.transpose()), z);
+  }
+  return size * size * sums.view().template cast<double>();
+}
+
 Matrix CentredBlock::times_scatter(const ConstMatrixRef& vectors, Digits digits) const {
-  Matrix image;
-  allocate(image, vectors.rows(), cols());
-  combine(image, scores(vectors, digits), digits);
-  return image;
+  return digits == Digits::single ? times_scatter_as<float>(vectors) : times_scatter_as<double>(vectors);
 }
 
 const Vector& CentredBlock::row_energy(Digits digits) const {

@@ -65,6 +65,8 @@ class CentredBlock {
   /// Z, or in floats Z / unit(), written out on first use.
   template <class T>
   auto written(Temporary<T>& room) const;
+  template <class T>
+  [[nodiscard]] Matrix times_scatter_as(const ConstMatrixRef& vectors) const;
   /// Brings Z within the range of floats.
   [[nodiscard]] double unit() const;
 

@@ -44,6 +44,12 @@ TruncatedState TruncatedState::empty(const Features& features) {
   return {shared(Matrix(0, d)), Loss::none(features), true, TruncatedTuning::none(0, d)};
 }
 
+Matrix TruncatedState::tested() const {
+  Matrix sum = loss.sketch;
+  add_product(sum, inner_products(*loss.tests, *kept), *kept);
+  return sum;
+}
+
 void TruncatedState::widen(const Features& wider) {
   if (wider.size() > features().size()) {
     kept = shared(features().spread(*kept, wider));

@@ -33,6 +33,8 @@ struct TruncatedState {
 
   static TruncatedState empty(const Features& features);
   [[nodiscard]] const Features& features() const { return loss.features; }
+  /// Omega C, for the loss's test vectors.
+  [[nodiscard]] Matrix tested() const;
   void widen(const Features& wider);
 
   /// A, in the input's units.

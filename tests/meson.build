@@ -19,6 +19,7 @@ suites = [
   'merge',
   'monitor',
   'precision',
+  'refine',
   'reported_faults',
   'streaming',
   'textbook',

@@ -32,6 +32,24 @@ int main() try {
   boost::mpi::broadcast(world, on_first_rank, 0);
   expect(on_first_rank == pca.model().components().sum(), "the ranks differ");
 
+  const Eigen::MatrixXd wide = support::Random(2).rows(1400, 200, support::decay(150, 0.2), 0.1);
+  const auto own_rows = wide.middleRows(1400 / world.size() * world.rank(), 1400 / world.size());
+  streampca::IncrementalPCA rough({.n_components = 5, .solver = streampca::Solver::truncated});
+  rough.partial_fit(own_rows);
+  streampca::mpi::all_merge(world, rough);
+  bool refused = false;
+  try {
+    streampca::mpi::all_refine(world, rough, [&](streampca::Pass& pass) {
+      pass.add(world.rank() == world.size() - 1 ? wide.leftCols(3) : wide.leftCols(200));
+    });
+  } catch (const streampca::InvalidInput&) {
+    refused = true;
+  }
+  expect(refused && rough.n_passes() == 1, "a failed replay was not refused");
+  streampca::mpi::all_refine(world, rough, [&](streampca::Pass& pass) { pass.add(own_rows); });
+  const Eigen::VectorXd best = support::BatchSvd(wide).singular_values.head(5);
+  expect((best - rough.model().singular_values()).maxCoeff() < 1e-4 * best(4), "not refined");
+
   streampca::IncrementalPCA odd({.n_components = world.rank() == world.size() - 1 ? 2 : 3});
   odd.partial_fit(x.topRows(10));
   std::string message;

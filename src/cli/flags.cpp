@@ -179,6 +179,13 @@ void add_fit(CLI::App& app, Arguments& arguments) {
     add_value(command, (name == "n_components" ? "-k,--" : "--") + with_hyphens(name),
               arguments.options.*member, help);
   });
+  add_value(command, "--tolerance", arguments.refining.tolerance,
+            "Read files again until a truncated model's residuals are below this")
+      ->default_str(fmt::to_string(arguments.refining.tolerance))
+      ->check(CLI::Range(0.0, 1e300));
+  add_value(command, "--max-passes", arguments.refining.max_passes,
+            "Read them at most this often (default: 9)")
+      ->check(at_least(1));
 }
 
 void add_info(CLI::App& app, Arguments& arguments) {

@@ -56,6 +56,7 @@ cli = executable(
   'streampca',
   'commands/export.cpp',
   'commands/fit.cpp',
+  'commands/further_passes.cpp',
   'commands/info.cpp',
   'commands/inverse.cpp',
   'commands/merge.cpp',

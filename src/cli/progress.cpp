@@ -35,7 +35,8 @@ void Progress::advance(std::int64_t rows, std::uint64_t bytes) {
   shown_ = now;
   visible_ = true;
   const double seconds = std::chrono::duration<double>(now - started_).count();
-  std::string line = fmt::format("{} rows, {:.0f} rows/s", rows_, static_cast<double>(rows_) / seconds);
+  std::string line = pass_ > 1 ? fmt::format("pass {}: ", pass_) : "";
+  line += fmt::format("{} rows, {:.0f} rows/s", rows_, static_cast<double>(rows_) / seconds);
   if (total_bytes_ >= done && done > bytes_at_start_) {
     const auto left = static_cast<std::int64_t>(seconds * static_cast<double>(total_bytes_ - done) /
                                                 static_cast<double>(done - bytes_at_start_));
@@ -43,6 +44,12 @@ void Progress::advance(std::int64_t rows, std::uint64_t bytes) {
                         left % 60);
   }
   std::fputs(("\r" + line + "\x1b[K").c_str(), stderr);
+}
+
+void Progress::begin_pass(int number) {
+  pass_ = number;
+  finished_bytes_ = 0;
+  rows_ = 0;
 }
 
 void Progress::clear() {

@@ -18,6 +18,8 @@ class Progress {
   /// Counts new rows. `bytes` is how much of the current file has been read.
   void advance(std::int64_t rows, std::uint64_t bytes);
   void finish_file(std::uint64_t bytes) { finished_bytes_ += bytes; }
+  /// Starts again, for a further pass over the files.
+  void begin_pass(int number);
   void clear();
 
  private:
@@ -31,6 +33,7 @@ class Progress {
   /// Measured from the first new rows, so a resumed job's rate leaves out what it skipped.
   std::uint64_t bytes_at_start_ = 0;
   std::int64_t rows_ = 0;
+  int pass_ = 1;
   Clock::time_point started_;
   Clock::time_point shown_;
 };

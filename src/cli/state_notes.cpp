@@ -11,7 +11,7 @@ namespace streampca::cli {
 
 // A field that an older release did not write keeps its default.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Position, offset, digest, line, mid_line, decimal)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, settings, positions, finished, must_refit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, settings, positions, finished, must_refit, refining)
 
 namespace {
 
@@ -19,6 +19,16 @@ constexpr const char* sources_key = "streampca.sources";
 constexpr const char* job_key = "streampca.job";
 constexpr const char* rewind_position_key = "streampca.rewind_position";
 constexpr const char* rewind_state_key = "streampca.rewind_state";
+constexpr const char* refinement_key = "streampca.refinement";
+constexpr const char* pass_key = "streampca.pass";
+constexpr const char* pass_positions_key = "streampca.pass_positions";
+
+template <class T>
+std::string saved_bytes(const T& object) {
+  std::ostringstream bytes;
+  save(object, bytes);
+  return std::move(bytes).str();
+}
 
 template <class T>
 std::optional<T> entry(const std::string& path, const Metadata& metadata, const char* key) try {
@@ -47,8 +57,24 @@ std::optional<Rewind> read_rewind(const std::string& path, const Metadata& metad
   return Rewind{*position, load(bytes).pca};
 }
 
-void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewind) {
-  for (const char* key : {sources_key, job_key, rewind_position_key, rewind_state_key}) {
+std::optional<PassNotes> read_passes(const std::string& path, const Metadata& metadata) {
+  if (!metadata.contains(refinement_key)) {
+    return std::nullopt;
+  }
+  std::istringstream bytes(metadata.at(refinement_key));
+  PassNotes notes{load_refinement(bytes)};
+  if (const auto positions = entry<std::vector<Position>>(path, metadata, pass_positions_key);
+      positions && metadata.contains(pass_key)) {
+    bytes = std::istringstream(metadata.at(pass_key));
+    notes.pass = load_pass(bytes);
+    notes.positions = *positions;
+  }
+  return notes;
+}
+
+void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewind, const PassNotes* passes) {
+  for (const char* key : {sources_key, job_key, rewind_position_key, rewind_state_key, refinement_key,
+                          pass_key, pass_positions_key}) {
     metadata.erase(key);
   }
   set_feature_names(metadata, notes.feature_names);
@@ -59,10 +85,15 @@ void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewi
     metadata[job_key] = nlohmann::json(*notes.job).dump();
   }
   if (rewind != nullptr) {
-    std::ostringstream bytes;
-    save(rewind->pca, bytes);
     metadata[rewind_position_key] = nlohmann::json(rewind->position).dump();
-    metadata[rewind_state_key] = std::move(bytes).str();
+    metadata[rewind_state_key] = saved_bytes(rewind->pca);
+  }
+  if (passes != nullptr) {
+    metadata[refinement_key] = saved_bytes(passes->refinement);
+  }
+  if (passes != nullptr && passes->pass) {
+    metadata[pass_key] = saved_bytes(*passes->pass);
+    metadata[pass_positions_key] = nlohmann::json(passes->positions).dump();
   }
 }
 

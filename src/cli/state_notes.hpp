@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <streampca/checkpoint.hpp>
+#include <streampca/refine.hpp>
 
 #include "formats/reader.hpp"
 
@@ -20,12 +21,23 @@ struct Job {
   /// Going on from this state would not give the unbroken result: it holds no raw rows, or its columns were
   /// guessed from an input that may have grown.
   bool must_refit = false;
+  /// The flags for further passes; empty for the defaults.
+  std::string refining = {};
 };
 
-/// The job as it was before a last line that had no line end. It shows that row, so only a checkpoint has it.
+/// Where learning goes on: before a last line that had no line end, and before any further pass. It shows raw
+/// rows, so only a checkpoint has it.
 struct Rewind {
   Position position;
   IncrementalPCA pca;
+};
+
+/// How far the further passes have come.
+struct PassNotes {
+  Refinement refinement;
+  /// The pass under way, with a position for each input that it has begun.
+  std::optional<Pass> pass = std::nullopt;
+  std::vector<Position> positions = {};
 };
 
 struct StateNotes {
@@ -38,8 +50,10 @@ struct StateNotes {
 StateNotes read_notes(const std::string& path, const Metadata& metadata);
 std::optional<Rewind> read_rewind(const std::string& path, const Metadata& metadata);
 
+std::optional<PassNotes> read_passes(const std::string& path, const Metadata& metadata);
 /// Leaves other programs' entries as they are.
-void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewind = nullptr);
+void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewind = nullptr,
+                 const PassNotes* passes = nullptr);
 
 /// A model with its notes. It warns if the fit that wrote it has not finished.
 struct LoadedModel {

@@ -110,6 +110,8 @@ Spectrum right_spectrum(const ConstMatrixRef& rows, Index count) {
     result = squared(dense_svd(product(peel(factor_of(columns), rank).vectors, rows)), rank);
   } else {
     result = squared(dense_svd(rows), rank);
+    // Rounding would choose the null vectors, where `complete` gives the same ones for the same span.
+    result = result.head((result.values.array() > 1e-29 * result.values(0)).count());
   }
   complete(result, count);
   return result;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <streampca/monitor.hpp>
+#include <streampca/refine.hpp>
 
 #include "formats/settings.hpp"
 
@@ -13,6 +14,7 @@ struct Arguments {
   std::string output = "-";
   InputSettings input;
   Options options;
+  RefineOptions refining;
   MonitorOptions monitor;
   std::string calibration;
   std::int64_t checkpoint_every = 0;

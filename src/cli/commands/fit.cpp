@@ -1,5 +1,6 @@
 #include <streampca/streampca.hpp>
 
+#include "commands/further_passes.hpp"
 #include "commands/saved_job.hpp"
 #include "failure.hpp"
 #include "progress.hpp"
@@ -9,13 +10,20 @@
 namespace streampca::cli {
 namespace {
 
+std::string describe(const RefineOptions& options) {
+  const bool usual = options.tolerance == RefineOptions{}.tolerance && !options.max_passes;
+  return usual ? "" : fmt::format("{} {}", options.tolerance, options.max_passes.value_or(0));
+}
+
 /// The estimator and the recorded position always move together, so each row counts exactly once.
 class FitJob {
  public:
   FitJob(const Arguments& arguments, StartingPoint start)
       : arguments_(arguments),
         recorded_(std::move(start.recorded)),
-        job_{recorded_.settings, std::move(start.positions)},
+        job_{.settings = recorded_.settings,
+             .positions = std::move(start.positions),
+             .refining = describe(arguments.refining)},
         pca_(std::move(start.pca)),
         names_(std::move(start.feature_names)),
         metadata_(std::move(start.metadata)),
@@ -68,6 +76,8 @@ class FitJob {
       throw;
     }
     progress_.finish_file(file.bytes_read());
+    inputs_.push_back({job_.positions[index], file.bytes_read()});
+    can_read_again_ = can_read_again_ && file.size() && arguments_.files[index] != "-";
   }
 
   std::unique_ptr<Reader> open(InputFile& file, std::size_t index) {
@@ -165,7 +175,7 @@ class FitJob {
                                         job_.positions.back().offset > recorded_.positions.back().offset));
   }
 
-  void checkpoint(bool finished) {
+  void checkpoint(bool finished, const PassNotes* passes = nullptr) {
     const bool for_resuming = !finished || wants_checkpoints();
     StateNotes notes{names_, {}, job_};
     notes.job->finished = finished;
@@ -173,7 +183,7 @@ class FitJob {
     for (const Position& position : job_.positions) {
       notes.sources.push_back(fmt::format("{:016x}", position.digest));
     }
-    write_notes(notes, metadata_, rewind_ && !notes.job->must_refit ? &*rewind_ : nullptr);
+    write_notes(notes, metadata_, rewind_ && !notes.job->must_refit ? &*rewind_ : nullptr, passes);
     unsaved_rows_ = 0;
     if (for_resuming) {
       save(pca_, arguments_.output, metadata_);
@@ -192,13 +202,53 @@ class FitJob {
     }
   }
 
+  [[nodiscard]] PassNotes passes_so_far() const {
+    const bool same_job = !is_past_record() && recorded_.refining == job_.refining;
+    if (std::optional<PassNotes> saved =
+            same_job ? read_passes(arguments_.output, metadata_) : std::nullopt) {
+      return std::move(*saved);
+    }
+    RefineOptions further = arguments_.refining;
+    if (further.max_passes) {
+      --*further.max_passes;
+    }
+    return {Refinement(pca_, further)};
+  }
+
+  void refine() {
+    PassNotes passes = passes_so_far();
+    try {
+      run_further_passes(arguments_, inputs_, passes, progress_, [&] {
+        if (wants_checkpoints()) {
+          checkpoint(false, &passes);
+        }
+      });
+    } catch (const Interrupted&) {
+      if (owns_file_) {
+        checkpoint(false, &passes);
+        say("saved pass {} in {}; go on with --resume", passes.refinement.passes() + 2, arguments_.output);
+      }
+      throw;
+    }
+    if (passes.refinement.passes() > 0) {
+      rewind_ = rewind_.value_or(Rewind{job_.positions.back(), pca_});
+      pca_ = passes.refinement.result();
+    }
+  }
+
   void finish() {
     if (pca_.n_samples_seen() == 0) {
       throw Failure(Exit::bad_input, "there are no rows to fit{}",
                     rows_read_ > 0 ? ": every row has a gap" : "");
     }
-    if (!recorded_.finished || is_past_record()) {
+    if (!recorded_.finished || is_past_record() || recorded_.refining != job_.refining) {
+      if (can_read_again_ && arguments_.refining.max_passes != 1) {
+        refine();
+      }
       checkpoint(true);
+      if (const std::string advice = convergence_advice(arguments_, pca_, can_read_again_); !advice.empty()) {
+        say("{}", advice);
+      }
     }
     if (const std::int64_t skipped = rows_read_ - (pca_.n_samples_seen() - rows_at_start_); skipped > 0) {
       say("skipped {} rows with gaps", skipped);
@@ -216,6 +266,8 @@ class FitJob {
   Metadata metadata_;
   Progress progress_;
   Names last_notes_;
+  std::vector<ReadInput> inputs_;
+  bool can_read_again_ = true;
   std::size_t inputs_to_skip_in_;
   std::size_t proved_inputs_ = 0;
   std::int64_t rows_at_start_;

@@ -77,13 +77,13 @@ StartingPoint start_from_saved_job(const Arguments& arguments) {
     return start;
   }
   start.feature_names = notes.feature_names;
-  if (!start.recorded.positions.back().mid_line) {
-    start.positions = start.recorded.positions;
-    start.pca = std::move(saved.pca);
-  } else if (std::optional<Rewind> rewind = read_rewind(path, start.metadata)) {
+  if (std::optional<Rewind> rewind = read_rewind(path, start.metadata)) {
     start.positions = start.recorded.positions;
     start.positions.back() = rewind->position;
     start.pca = std::move(rewind->pca);
+  } else if (!start.recorded.positions.back().mid_line) {
+    start.positions = start.recorded.positions;
+    start.pca = std::move(saved.pca);
   }
   return start;
 }

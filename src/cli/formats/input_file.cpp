@@ -13,12 +13,13 @@
 
 namespace streampca::cli {
 
-InputFile::InputFile(const std::string& path)
+InputFile::InputFile(const std::string& path, std::uint64_t limit)
     : source_(path == "-" ? "standard input" : path,
               [this](char* out, std::size_t size) { return read(out, size); }),
       // Without O_NONBLOCK a FIFO would wait here for its writer, and not in `read`, which heeds signals.
       descriptor_(path == "-" ? ::dup(STDIN_FILENO)
-                              : ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
+                              : ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)),
+      limit_(limit) {
   if (descriptor_ < 0) {
     throw IoError("cannot open " + path, errno);
   }
@@ -32,6 +33,7 @@ InputFile::~InputFile() { ::close(descriptor_); }
 /// Whatever has arrived, at least one byte; 0 at the end.
 std::size_t InputFile::read(char* out, std::size_t size) {
   constexpr int wake_after_ms = 100;  // a signal may go to another thread, and not end the wait
+  size = std::min<std::uint64_t>(size, limit_ - std::min(limit_, bytes_read_));
   while (true) {
     stop_if_signalled();
     if (pollfd waiting{descriptor_, POLLIN, 0}; !size_ && ::poll(&waiting, 1, wake_after_ms) <= 0) {

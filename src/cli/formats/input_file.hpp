@@ -11,8 +11,8 @@ namespace streampca::cli {
 /// An open file or standard input. A deferred signal ends any wait for it.
 class InputFile {
  public:
-  /// "-" is standard input.
-  explicit InputFile(const std::string& path);
+  /// "-" is standard input. `source` ends after `limit` bytes, whatever has been added since.
+  explicit InputFile(const std::string& path, std::uint64_t limit = UINT64_MAX);
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
@@ -31,6 +31,7 @@ class InputFile {
 
   ByteSource source_;
   int descriptor_;
+  std::uint64_t limit_;
   std::optional<std::uint64_t> size_;
   std::uint64_t bytes_read_ = 0;
 };

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 
 from . import _core, _metadata, _pickles
-from ._input import Rows, as_rows, as_weights
+from ._input import Rows, as_rows, as_weights, with_enough_rows
 from ._names import Names, check_features, names_of
 from ._refining import pass_progress, warn_unless_converged
 from ._signals import last_step
@@ -178,11 +178,14 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         rows, names = as_rows(X), names_of(X)
         weights = None if sample_weight is None else as_weights(sample_weight)
         self._check_first_batch(rows)
+        if weights is not None and self.n_components is None:
+            rows, weights = with_enough_rows(rows, weights, rows.shape[1])
         # Even a disabled bar takes a lock that all bars share.
         with pass_progress(rows.shape[0]) if progress else nullcontext() as show:
             state = _core.fit_all(self, rows, names, weights, show)
         if state.n_samples_seen == 0:
-            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {rows.shape}")
+            note = "" if weights is None else "; a row of weight zero does not count"
+            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {rows.shape}{note}")
         warn_unless_converged(state, bool(self.whiten), self.tolerance, stacklevel=2)
         last_step(self._state.take, state)
         return self

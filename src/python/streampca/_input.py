@@ -77,3 +77,15 @@ def as_readings(X: Any) -> tuple[Rows, Names]:
 def as_weights(weights: Any) -> NDArray[np.float64]:
     """A masked weight becomes NaN, which the library refuses."""
     return _with_gaps(weights) if isinstance(weights, np.ma.MaskedArray) else np.asarray(weights, np.float64)
+
+
+def with_enough_rows(
+    rows: Rows, weights: NDArray[np.float64], wanted: int
+) -> tuple[Rows, NDArray[np.float64]]:
+    """scikit-learn's `fit` treats a whole weight as repeated rows, down to how many components there can be."""
+    whole = weights.shape == rows.shape[:1] and ((weights >= 0) & (weights % 1 == 0)).all()
+    if not whole or not np.count_nonzero(weights) < weights.sum() <= wanted:
+        return rows, weights
+    places = np.repeat(np.arange(len(weights)), weights.astype(int))
+    values = rows.fetch(0, len(weights)) if isinstance(rows, Blocks) else rows
+    return values[places], np.ones(len(places))

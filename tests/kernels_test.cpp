@@ -10,7 +10,7 @@
 #include "kernels/multiply.hpp"
 #include "kernels/sweep.hpp"
 #include "linalg/products.hpp"
-#include "rows/centred_block.hpp"
+#include "rows/dense_block.hpp"
 
 namespace {
 
@@ -48,8 +48,8 @@ Matrix lower_of(const Triangle& triangle) { return triangle.square().triangularV
 template <class Rows>
 Matrix scatter_of(const Rows& x, const Vector& centre, const RoundingTest& allows = nullptr) {
   Triangle sum;
-  const CentredBlock z(raw(x), Vector::Ones(x.rows()), centre, Vector::Zero(x.cols()),
-                       column_energy(x.template cast<double>().rowwise() - centre));
+  const DenseBlock z(raw(x), Vector::Ones(x.rows()), centre, Vector::Zero(x.cols()),
+                     column_energy(x.template cast<double>().rowwise() - centre));
   z.add_scatter_to(sum, allows, 1);
   const Triangle shared = sum;  // so that the second is written out of place
   z.add_scatter_to(sum, allows, 2);
@@ -135,7 +135,7 @@ TEST_CASE("sweeps sum, centre and notice a bad value in any column") {
     check_targets((Matrix(2, d) << weights * deviations, weights * deviations.cwiseAbs2()).finished(), 1e-14,
                   1e-14, sums);
     check_targets(weights.asDiagonal() * deviations, 1e-15, 0,
-                  [&] { return CentredBlock(raw(x), weights, pivot, Vector::Zero(d), pivot).dense(); });
+                  [&] { return DenseBlock(raw(x), weights, pivot, Vector::Zero(d), pivot).dense(); });
     for (const auto& [bad, kind] : {std::pair{std::nan(""), 1.0}, {-2e100, 2.0}, {HUGE_VAL, 2.0}}) {
       x(18, d - 1) = bad;
       check_targets(Matrix::Zero(2, d), 0, 0, sums);

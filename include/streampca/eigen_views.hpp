@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <array>
 #include <span>
 #include <type_traits>
 
@@ -16,7 +17,7 @@ concept LiesInMemory =
 
 /// Calls `use` with a view of `x`. An expression is evaluated a few rows at a time, never whole.
 template <class Derived, class Use>
-decltype(auto) with_view(const Eigen::DenseBase<Derived>& x, Use use) {
+auto with_dense_view(const Eigen::DenseBase<Derived>& x, Use use) {
   using Scalar = typename Derived::Scalar;
   MatrixView view{.rows = x.rows(), .cols = x.cols(), .is_vector = Derived::ColsAtCompileTime == 1};
   if constexpr (LiesInMemory<Derived> && Element<Scalar>) {
@@ -46,6 +47,42 @@ decltype(auto) with_view(const Eigen::DenseBase<Derived>& x, Use use) {
   }
 }
 
+/// A sparse column vector is one row.
+template <class Stored, class Use>
+auto with_compressed_view(const Stored& x, Use use) {
+  using Place = typename Stored::StorageIndex;
+  const bool has_starts = x.outerIndexPtr() != nullptr;  // a vector has none
+  const std::array<Place, 2> lone{0, static_cast<Place>(has_starts ? 0 : x.nonZeros())};
+  MatrixView view =
+      MatrixView::csr(has_starts ? x.outerSize() : 1, x.innerSize(),
+                      has_starts ? x.outerIndexPtr() : lone.data(), x.innerIndexPtr(), x.valuePtr());
+  if (!Stored::IsRowMajor && Stored::ColsAtCompileTime != 1) {
+    std::swap(view.rows, view.cols);
+    view.sparse.by_columns = true;
+  }
+  return use(view);
+}
+
+/// Dense or sparse. A sparse expression, or a matrix that is not compressed, is evaluated whole.
+template <class Derived, class Use>
+auto with_view(const Eigen::EigenBase<Derived>& any, Use use) {
+  const Derived& x = any.derived();
+  if constexpr (std::is_base_of_v<Eigen::DenseBase<Derived>, Derived>) {
+    return with_dense_view(x, use);
+  } else {
+    if constexpr (requires { x.outerIndexPtr(); }) {
+      if (x.isCompressed()) {
+        return with_compressed_view(x, use);
+      }
+    }
+    typename Derived::PlainObject copy = x;
+    if constexpr (requires { copy.makeCompressed(); }) {
+      copy.makeCompressed();
+    }
+    return with_compressed_view(copy, use);
+  }
+}
+
 template <class Out>
 OutputView output_view(Out& out) {
   using Scalar = typename Out::Scalar;
@@ -58,7 +95,7 @@ OutputView output_view(Out& out) {
 
 /// The rows in `x` when a row has `width` entries: a column vector of that length is one row.
 template <class Derived>
-Index row_count(const Eigen::DenseBase<Derived>& x, Index width) {
+Index row_count(const Eigen::EigenBase<Derived>& x, Index width) {
   return Derived::ColsAtCompileTime == 1 && x.rows() == width ? 1 : x.rows();
 }
 

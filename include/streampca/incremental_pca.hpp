@@ -28,14 +28,14 @@ class STREAMPCA_API IncrementalPCA {
   IncrementalPCA& operator=(IncrementalPCA&& other) noexcept;
   ~IncrementalPCA();
 
-  /// Adds the rows of any dense matrix, map, block or expression. The first batch fixes d.
+  /// Adds the rows of any dense or sparse matrix, map, block or expression. The first batch fixes d.
   template <class Batch>
-  void partial_fit(const Eigen::DenseBase<Batch>& batch) {
+  void partial_fit(const Eigen::EigenBase<Batch>& batch) {
     detail::with_view(batch, [&](const MatrixView& rows) { partial_fit(rows); });
   }
   /// With one weight a row. A whole-number weight equals repeating the row.
   template <class Batch, class Weights>
-  void partial_fit(const Eigen::DenseBase<Batch>& batch, const Eigen::DenseBase<Weights>& weights) {
+  void partial_fit(const Eigen::EigenBase<Batch>& batch, const Eigen::DenseBase<Weights>& weights) {
     detail::with_view(batch, [&](const MatrixView& rows) {
       detail::with_view(weights, [&](const MatrixView& row_weights) { partial_fit(rows, row_weights); });
     });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -27,13 +28,36 @@ constexpr ElementType element_type(char kind, std::size_t size) {
   return static_cast<ElementType>(narrowest + (size > 1 ? 1 : 0) + (size > 2 ? 1 : 0) + (size > 4 ? 1 : 0));
 }
 
+/// In bytes.
+constexpr Index size_of(ElementType type) {
+  constexpr std::array<Index, 10> sizes{8, 4, 1, 2, 4, 8, 1, 2, 4, 8};  // in the order of ElementType
+  return sizes.at(static_cast<std::size_t>(type));
+}
+
 template <Element T>
 constexpr ElementType element_type() {
   constexpr char integer_kind = std::is_signed_v<T> ? 'i' : 'u';
   return element_type(std::is_floating_point_v<T> ? 'f' : integer_kind, sizeof(T));
 }
 
-/// Rows to read: an array of any type and layout, or a function that produces them.
+/// Where the values of a compressed sparse matrix belong, as in SciPy and Eigen. Row i has those from
+/// starts[i] up to starts[i + 1], in any order, and values in one place add up.
+struct SparseIndex {
+  const void* starts = nullptr;
+  const void* places = nullptr;
+  /// Each is i32 or i64.
+  ElementType start_type = ElementType::i32;
+  ElementType place_type = ElementType::i32;
+  /// How many places and values there are.
+  Index size = 0;
+  /// The starts are those of columns, and the places are rows. Such a matrix is copied first.
+  bool by_columns = false;
+};
+
+template <class T>
+concept SparseInteger = std::is_integral_v<T> && std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
+
+/// Rows to read: an array of any type and layout, a sparse matrix, or a function that produces them.
 struct MatrixView {
   const void* data = nullptr;
   ElementType type = ElementType::f64;
@@ -51,6 +75,19 @@ struct MatrixView {
   /// thread, and const calls made from them see the estimator as it was.
   void (*before_read)(const void* observer, Index first) = nullptr;
   const void* observer = nullptr;
+  /// If it has starts, `data` holds the values one after another, and the strides mean nothing.
+  SparseIndex sparse = {};
+
+  /// Compressed sparse rows: `starts` has rows + 1 entries.
+  template <SparseInteger Start, SparseInteger Column, Element T>
+  static MatrixView csr(Index rows, Index cols, const Start* starts, const Column* columns, const T* values) {
+    return {.data = values,
+            .type = element_type<T>(),
+            .rows = rows,
+            .cols = cols,
+            .sparse = {starts, columns, element_type<Start>(), element_type<Column>(),
+                       rows < 0 ? 0 : starts[rows]}};
+  }
 
   template <Element T>
   static MatrixView row_major(const T* data, Index rows, Index cols) {

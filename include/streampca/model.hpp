@@ -83,36 +83,36 @@ class STREAMPCA_API Model {
 
   /// n x k scores.
   template <class In>
-  [[nodiscard]] Eigen::MatrixXd transform(const Eigen::DenseBase<In>& x) const {
+  [[nodiscard]] Eigen::MatrixXd transform(const Eigen::EigenBase<In>& x) const {
     Eigen::MatrixXd scores(detail::row_count(x, n_features()), n_components());
     transform_into(x, scores);
     return scores;
   }
   /// n x d rows, in the input's units.
   template <class In>
-  [[nodiscard]] Eigen::MatrixXd inverse_transform(const Eigen::DenseBase<In>& scores) const {
+  [[nodiscard]] Eigen::MatrixXd inverse_transform(const Eigen::EigenBase<In>& scores) const {
     Eigen::MatrixXd x(detail::row_count(scores, n_components()), n_features());
     inverse_transform_into(scores, x);
     return x;
   }
   /// Per row: the squared residual, in the input's units.
   template <class In>
-  [[nodiscard]] Eigen::VectorXd reconstruction_error(const Eigen::DenseBase<In>& x) const {
+  [[nodiscard]] Eigen::VectorXd reconstruction_error(const Eigen::EigenBase<In>& x) const {
     return per_row(x, &Model::reconstruction_error_into);
   }
   /// Per row: the log-likelihood under probabilistic PCA, in the input's units.
   template <class In>
-  [[nodiscard]] Eigen::VectorXd score_samples(const Eigen::DenseBase<In>& x) const {
+  [[nodiscard]] Eigen::VectorXd score_samples(const Eigen::EigenBase<In>& x) const {
     return per_row(x, &Model::score_samples_into);
   }
 
   /// Writes to a double or float matrix, map or block of the right size.
   template <class In, class Out>
-  void transform_into(const Eigen::DenseBase<In>& x, Out&& out) const {
+  void transform_into(const Eigen::EigenBase<In>& x, Out&& out) const {
     detail::with_view(x, [&](const MatrixView& view) { transform_into(view, detail::output_view(out)); });
   }
   template <class In, class Out>
-  void inverse_transform_into(const Eigen::DenseBase<In>& scores, Out&& out) const {
+  void inverse_transform_into(const Eigen::EigenBase<In>& scores, Out&& out) const {
     detail::with_view(
         scores, [&](const MatrixView& view) { inverse_transform_into(view, detail::output_view(out)); });
   }
@@ -128,7 +128,7 @@ class STREAMPCA_API Model {
   [[nodiscard]] Eigen::VectorXd copy(Array which) const { return detail::to_vector(array(which)); }
 
   template <class In>
-  Eigen::VectorXd per_row(const Eigen::DenseBase<In>& x,
+  Eigen::VectorXd per_row(const Eigen::EigenBase<In>& x,
                           void (Model::*compute)(const MatrixView&, const OutputView&) const) const {
     Eigen::VectorXd out(detail::row_count(x, n_features()));
     detail::with_view(x, [&](const MatrixView& view) { (this->*compute)(view, detail::output_view(out)); });

@@ -88,7 +88,7 @@ STREAMPCA_API IncrementalPCA fit_all(const Options& options, const MatrixView& r
                                      const MatrixView* weights, const RefineOptions& refining = {});
 
 template <class Rows>
-IncrementalPCA fit_all(const Options& options, const Eigen::DenseBase<Rows>& rows,
+IncrementalPCA fit_all(const Options& options, const Eigen::EigenBase<Rows>& rows,
                        const RefineOptions& refining = {}) {
   return detail::with_view(rows,
                            [&](const MatrixView& view) { return fit_all(options, view, nullptr, refining); });

@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include <limits>
+
 #include "base/message.hpp"
 #include "summary/options.hpp"
 
@@ -30,7 +32,7 @@ Batch batch_of(const MatrixView& rows, const MatrixView* weights, const Plan& pl
   return batch;
 }
 
-void absorb_checked(Past& past, const RawRows& rows, Vector weights) {
+void absorb_checked(Past& past, const Block& rows, Vector weights) {
   require(past.absorb(rows, std::move(weights)), "partial_fit: the input changed while it was read");
 }
 
@@ -54,7 +56,7 @@ bool absorb_in_place(Past& past, const Batch& batch, Index first) {
 Estimator::Estimator(const Options& options) : state_{options, {}, {}} { validate(options); }
 
 Estimator::Estimator(Past past) : state_{past.summary.plan().options, std::move(past), {}} {
-  state_.pending = PendingRows(plan().block_rows, n_features());
+  state_.pending = PendingRows(plan().block_rules());
 }
 
 int Estimator::passes() const {
@@ -73,9 +75,44 @@ void Estimator::add(const MatrixView& rows, const MatrixView* weights) {
   }
 }
 
+std::optional<Estimator> Estimator::of_one_block(const Options& options, const MatrixView& rows,
+                                                 const MatrixView* weights, double tolerance) {
+  validate(options);
+  if (rows.sparse.starts == nullptr || rows.rows <= 0) {
+    return std::nullopt;
+  }
+  const Plan plan = make_plan(options, rows.cols, rows.type);
+  BlockRules rules = plan.block_rules();
+  if (plan.rank == 0 || options.block_rows || rules.thin_entries == 0) {
+    return std::nullopt;
+  }
+  const Batch batch = batch_of(rows, weights, plan);
+  if (batch.input.entries(0, rows.rows) >= rows.rows * rules.thin_entries) {
+    return std::nullopt;
+  }
+  rules.thin_entries = rules.sparse_rows = rules.sparse_entries = std::numeric_limits<Index>::max();
+  PendingRows copy(rules);
+  const std::optional<SparseRows> lying =
+      weights == nullptr ? batch.input.sparse()->in_place() : std::nullopt;
+  if (!lying) {
+    copy.stage(batch, 0);
+  }
+  Vector own_weights = lying ? Vector::Ones(rows.rows) : copy.staged_weights();
+  if (own_weights.size() == 0) {
+    return std::nullopt;
+  }
+  Plan last = plan;
+  last.only_block = {tolerance, [&] { batch.input.announce(rows.rows); }};
+  Past past = Past::empty(last);
+  absorb_checked(past, lying ? Block(*lying) : copy.staged_rows(), std::move(own_weights));
+  past.summary = Summary(plan, past.summary.state());
+  const auto& solver = std::get<TruncatedState>(past.summary.state().solver);
+  return solver.measured.size() > 0 ? std::optional(Estimator(std::move(past))) : std::nullopt;
+}
+
 void Estimator::add_batch(const Batch& batch) {
   PendingRows& pending = state_.pending;
-  if (pending.size() + batch.input.rows() >= plan().block_rows) {
+  if (pending.may_fill(batch.input)) {
     close_blocks(batch);
     return;
   }
@@ -144,7 +181,7 @@ void Estimator::merge(const Estimator& other) {
   require(count() <= max_count - other.count(), "merge: the result would have more than 2^61 rows");
   Past merged = folded();
   merged.merge(other.folded());
-  state_.pending = PendingRows(plan().block_rows, n_features());
+  state_.pending = PendingRows(plan().block_rules());
   state_.past = std::move(merged);
 }
 

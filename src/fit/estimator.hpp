@@ -23,6 +23,11 @@ class Estimator {
   /// With no pending rows.
   explicit Estimator(Past past);
 
+  /// Takes sparse rows as one block, which is multiplied until the directions are within `tolerance`. Empty
+  /// if they are not such that this beats a stream and its refinement.
+  static std::optional<Estimator> of_one_block(const Options& options, const MatrixView& rows,
+                                               const MatrixView* weights, double tolerance);
+
   [[nodiscard]] const EstimatorState& state() const { return state_; }
   [[nodiscard]] const Options& options() const { return state_.options; }
   [[nodiscard]] Index n_features() const { return plan().n_features; }

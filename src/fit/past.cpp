@@ -22,6 +22,20 @@ double age_within_block(Vector& weights, std::optional<double> half_life) {
   return own_pairs;
 }
 
+/// For a sparse block that has turned out too full for sparse products.
+bool absorb_densely(Past& past, const SparseRows& rows, const Vector& weights) {
+  const Index height = std::min(past.summary.plan().block_rows, rows.rows);
+  const Temporary<double> room(height, rows.cols);
+  auto dense = room.view();
+  bool ordinary = true;
+  for (Index first = 0; ordinary && first < rows.rows; first += height) {
+    const Index count = std::min(height, rows.rows - first);
+    spread_out(rows.part(first, count), dense.topRows(count));
+    ordinary = past.absorb(raw(dense.topRows(count)), weights.segment(first, count));
+  }
+  return ordinary;
+}
+
 }  // namespace
 
 Past Past::empty(const Plan& plan) {
@@ -42,14 +56,17 @@ void Past::age(std::int64_t rows) {
   }
 }
 
-bool Past::absorb(const RawRows& rows, Vector weights) {
-  const Options& options = summary.plan().options;
-  const double own_pairs = age_within_block(weights, options.half_life);
-  if (options.missing == Missing::impute) {
-    absorb_with_gaps(*this, rows, weights, own_pairs);
+bool Past::absorb(const Block& rows, Vector weights) {
+  const Plan& plan = summary.plan();
+  if (const auto* sparse = std::get_if<SparseRows>(&rows); sparse != nullptr && !plan.is_thin(*sparse)) {
+    return absorb_densely(*this, *sparse, weights);
+  }
+  const double own_pairs = age_within_block(weights, plan.options.half_life);
+  if (plan.options.missing == Missing::impute) {
+    absorb_with_gaps(*this, std::get<RawRows>(rows), weights, own_pairs);
     return true;
   }
-  age(rows.rows);
+  age(weights.size());
   return summary.absorb(rows, weights, own_pairs);
 }
 

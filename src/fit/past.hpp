@@ -17,7 +17,7 @@ struct Past {
 
   /// Adds a block, whose values must have been checked if it may have gaps. Otherwise it returns false if one
   /// is not ordinary, and the past is then only fit to be thrown away.
-  [[nodiscard]] bool absorb(const RawRows& rows, Vector weights);
+  [[nodiscard]] bool absorb(const Block& rows, Vector weights);
   /// As if the other's rows followed.
   void merge(Past other);
   /// Ages everything by this many rows.

@@ -48,6 +48,11 @@ IncrementalPCA fit_all(const Options& options, const MatrixView& rows, const Mat
                        const RefineOptions& refining) {
   detail::validate(refining);
   const detail::BufferScope scope;  // so that the passes share their memory
+  if (!refining.max_passes) {
+    if (auto whole = detail::Estimator::of_one_block(options, rows, weights, refining.tolerance)) {
+      return Access::wrap(std::move(*whole));
+    }
+  }
   IncrementalPCA pca(options);
   weights != nullptr ? pca.partial_fit(rows, *weights) : pca.partial_fit(rows);
   if (const int further = refining.max_passes.value_or(detail::default_further_passes + 1) - 1;

@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include <cmath>
+
 #include "base/access.hpp"
 #include "fit/estimator.hpp"
 #include "format/objects.hpp"
@@ -108,12 +110,53 @@ void serialize(Archive& archive, Past& past, const Plan& plan) {
 /// Stands for NaN, since checkpoints hold only finite numbers.
 constexpr double stored_gap = 1e300;
 
+/// Each row is its length, its columns and its values.
+void save_sparse(Archive& archive, const SparseRows& rows) {
+  for (Index i = 0; i < rows.rows; ++i) {
+    Index count = rows.part(i, 1).entries();
+    archive.field(count);
+    Matrix row(2, count);
+    Index next = 0;
+    rows.for_each_in(i, [&](Index j, double value) { row.col(next++) << static_cast<double>(j), value; });
+    archive.field(row.data(), row.size());
+  }
+}
+
+SparseStore load_sparse(Archive& archive, Index size, Index d) {
+  archive.check(d < INT32_MAX, "too many features for sparse rows");
+  SparseStore store(d);
+  for (Index i = 0; i < size; ++i) {
+    Index count = 0;
+    archive.field(count);
+    archive.expect(2, count);
+    Matrix row(2, count);
+    archive.field(row.data(), row.size());
+    const SparseStore::Room room = store.room_for(count);
+    for (Index j = 0; j < count; ++j) {
+      const double column = row(0, j);
+      archive.check(column >= (j > 0 ? row(0, j - 1) + 1 : 0) && column < static_cast<double>(d) &&
+                        column == std::floor(column) && std::abs(row(1, j)) <= max_magnitude,
+                    "a sparse entry out of range");
+      room.columns[j] = static_cast<std::int32_t>(column);
+      room.values[j] = row(1, j);
+    }
+    store.close_row(count);
+  }
+  return store;
+}
+
 void save_pending(Archive& archive, const PendingRows& pending) {
-  const RawRows rows = pending.rows();
-  Index size = rows.rows;
+  const Block block = pending.rows();
+  Index size = pending.size();
+  bool sparse = std::holds_alternative<SparseRows>(block);
   Vector weights = pending.weights();
-  archive.field(size);
+  archive.fields(size, sparse);
   archive.field(weights, size);
+  if (sparse) {
+    save_sparse(archive, std::get<SparseRows>(block));
+    return;
+  }
+  const auto& rows = std::get<RawRows>(block);
   Vector row(rows.cols);
   with_matrix(rows, [&](const auto& matrix) {
     for (Index i = 0; i < size; ++i) {
@@ -127,18 +170,30 @@ void save_pending(Archive& archive, const PendingRows& pending) {
 PendingRows load_pending(Archive& archive, const Plan& plan) {
   Index size = 0;
   archive.field(size);
-  archive.check(size < plan.block_rows, "more pending rows than a block holds");
-  archive.expect(size, plan.n_features + 1);
+  bool sparse = false;
+  if (archive.version() >= 2) {
+    archive.field(sparse);
+  }
+  const BlockRules rules = plan.block_rules();
   Vector weights;
-  Matrix rows(size, plan.n_features);
   archive.field(weights, size);
-  archive.field(rows.data(), rows.size());
   archive.check((weights.array() >= min_weight && weights.array() <= max_weight).all(),
                 "a weight out of range");
+  if (sparse) {
+    archive.check(size > 0 && plan.options.missing != Missing::impute, "sparse rows where none can be");
+    const SparseStore store = load_sparse(archive, size, plan.n_features);
+    archive.check(size < rules.sparse_rows && store.entries() < rules.sparse_entries,
+                  "more pending rows than a block holds");
+    return {rules, store.rows(), std::move(weights)};
+  }
+  archive.check(size < plan.block_rows, "more pending rows than a block holds");
+  archive.expect(size, plan.n_features);
+  Matrix rows(size, plan.n_features);
+  archive.field(rows.data(), rows.size());
   const double gap = plan.options.missing == Missing::impute ? stored_gap : 0;
   archive.check((rows.array().abs() <= max_magnitude || rows.array() == gap).all(), "a value out of range");
   rows = (rows.array() == stored_gap).select(std::nan(""), rows);
-  return {plan.block_rows, raw(rows), weights};
+  return {rules, raw(rows), std::move(weights)};
 }
 
 /// A pass is laid out as an estimator is, but for its solver.

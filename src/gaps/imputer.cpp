@@ -10,7 +10,7 @@
 #include "gaps/scattered_gaps.hpp"
 #include "linalg/backend.hpp"
 #include "linalg/products.hpp"
-#include "rows/centred_block.hpp"
+#include "rows/dense_block.hpp"
 #include "rows/input.hpp"
 
 namespace streampca::detail {
@@ -136,8 +136,7 @@ Indices Imputer::fill_scattered(const GappedRows& rows, const Indices& wanted,
     values(i, gaps(i)) = model_.centre(gaps(i));
   }
   const Vector energy = static_cast<double>(values.rows()) * model_.spread.cwiseAbs2();
-  CentredBlock z(raw(values), Vector::Ones(values.rows()), model_.centre, Vector::Zero(values.cols()),
-                 energy);
+  DenseBlock z(raw(values), Vector::Ones(values.rows()), model_.centre, Vector::Zero(values.cols()), energy);
   z.divide_by(model_.scale);
   // Floats move a score by about 1e-7 of the row's length, which must stay far below the noise.
   const bool floats_suffice = z.total() < 1e8 * static_cast<double>(values.rows()) * form_.noise();

@@ -36,7 +36,9 @@ Indices within_float_rounding(const ModelState& model) {
   constexpr double half_step = std::numeric_limits<float>::epsilon() / 2;
   const Vector size = (model.variance + model.mean.cwiseAbs2()).cwiseSqrt().cwiseQuotient(model.scale);
   const Vector steps = (model.variance.array() > 0).select(half_step * size, 0.0);
-  const Vector noise = (model.components * steps.asDiagonal()).rowwise().squaredNorm();
+  const Vector noise = Vector::NullaryExpr(model.n_components(), [&](Index i) {
+    return model.components.row(i).cwiseProduct(steps).squaredNorm();
+  });
   return where(model.variance_factor * model.singular_values.array().square() <= noise.array());
 }
 

@@ -10,6 +10,7 @@
 
 namespace streampca::detail {
 
+class SparseScoring;
 class Summary;
 
 /// A profile that is computed on first use, since most readers of a model never need it.
@@ -90,6 +91,7 @@ struct ModelData : ModelState {
 
   [[nodiscard]] const CentreScores& centre_scores() const;
 
+  [[nodiscard]] const SparseScoring& sparse_scoring() const;
   /// V^T, as products with many rows want it.
   template <class T>
   [[nodiscard]] const MatrixOf<T>& columns() const {
@@ -98,7 +100,8 @@ struct ModelData : ModelState {
   }
 
  private:
-  using Cache = std::tuple<Lazy<Matrix>, Lazy<FloatMatrix>, Lazy<CentreScores>>;
+  using Cache = std::tuple<Lazy<Matrix>, Lazy<FloatMatrix>, Lazy<CentreScores>,
+                           Lazy<std::shared_ptr<const SparseScoring>>>;
   std::unique_ptr<Cache> cache_ = std::make_unique<Cache>();
 };
 

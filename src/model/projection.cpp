@@ -8,7 +8,7 @@
 #include "kernels/sweep.hpp"
 #include "linalg/products.hpp"
 #include "model/output.hpp"
-#include "model/tiles.hpp"
+#include "model/sparse_tiles.hpp"
 
 namespace streampca {
 namespace {
@@ -37,7 +37,7 @@ template <class T>
 class Projection {
  public:
   Projection(const ModelData& model, const Input& input) : model_(model), input_(input) {
-    if (input.rows() >= many_rows && may_skip_centring()) {
+    if (input.rows() >= many_rows && input.sparse() == nullptr && may_skip_centring()) {
       centre_scores_ = model.centre_scores().scores.template cast<T>();
     }
   }
@@ -50,12 +50,22 @@ class Projection {
     if (!project_in_place(tile, scores) && !project_centred(tile, scores)) {
       return false;
     }
-    for (Index j = 0; model_.options.whiten && j < scores.cols(); ++j) {
-      scores.col(j) *= static_cast<T>(model_.deviations(j) > 0 ? 1 / model_.deviations(j) : 0);
-    }
+    whiten(scores);
     if (!direct) {
       out.store(scores, tile.first());
     }
+    return true;
+  }
+
+  [[nodiscard]] bool write(const SparseTile& tile, const Output& out) const {
+    const Temporary<T> padded = tile.scores<T>();
+    auto room = padded.view();
+    RowsOf<T> scores = room.leftCols(model_.n_components());
+    if (single && !are_ordinary(scores)) {
+      return false;
+    }
+    whiten(scores);
+    out.store(scores, tile.first());
     return true;
   }
 
@@ -70,6 +80,12 @@ class Projection {
     return model_.n_features() >= narrowest && !model_.options.standardize && model_.unseen.empty() &&
            model_.centre_scores().swamping <= modest &&
            (single || model_.components.row(0).cwiseAbs().minCoeff() > 1e-15);
+  }
+
+  void whiten(RowsOf<T> scores) const {
+    for (Index j = 0; model_.options.whiten && j < scores.cols(); ++j) {
+      scores.col(j) *= static_cast<T>(model_.deviations(j) > 0 ? 1 / model_.deviations(j) : 0);
+    }
   }
 
   static bool are_ordinary(const RowsOf<T>& scores) {
@@ -143,9 +159,10 @@ void Model::transform_into(const MatrixView& x, const OutputView& out) const {
   const auto floats = works_in_floats(model, input, x, output)
                           ? std::optional<Projection<float>>(std::in_place, model, input)
                           : std::nullopt;
-  for_each_tile(input, model, [&](const Tile& tile) {
+  const auto write = [&](const auto& tile) {
     return (floats && floats->write(tile, output)) || doubles.write(tile, output);
-  });
+  };
+  for_each_tile(input, model, write, write);
 }
 
 void Model::inverse_transform_into(const MatrixView& scores, const OutputView& out) const {

@@ -6,7 +6,7 @@
 
 #include "base/access.hpp"
 #include "model/output.hpp"
-#include "model/tiles.hpp"
+#include "model/sparse_tiles.hpp"
 
 namespace streampca {
 namespace {
@@ -46,6 +46,18 @@ class Density {
     return result;
   }
 
+  /// Empty if the residuals need the dense rows.
+  [[nodiscard]] std::optional<Eigen::VectorXd> deviance(const SparseTile& tile) const {
+    const Temporary<double> padded = tile.scores<double>();
+    const auto scores = padded.view().leftCols(variances_.size()).eval();
+    Eigen::VectorXd result = (scores.cwiseAbs2() * variances_.cwiseInverse().transpose()).array() + constant_;
+    if (outside_ == 0) {
+      return result;
+    }
+    const std::optional<Eigen::VectorXd> residuals = tile.residuals(scores, false);
+    return residuals ? std::optional<Eigen::VectorXd>(result + *residuals / noise_) : std::nullopt;
+  }
+
  private:
   static constexpr double log_two_pi = 1.8378770664093453;
 
@@ -70,7 +82,14 @@ void Model::reconstruction_error_into(const MatrixView& x, const OutputView& out
   const ModelData& model = Access::data(*this);
   const Input input = model_input("reconstruction_error", x, model);
   const Output output("reconstruction_error", out, input.rows(), 1);
-  for_each_tile(input, model, [&](const Tile& tile) {
+  const auto write_sparse = [&](const SparseTile& tile) {
+    const auto errors = tile.residuals(tile.scores<double>().view().leftCols(model.n_components()), true);
+    if (errors) {
+      output.store(*errors, tile.first());
+    }
+    return errors.has_value();
+  };
+  for_each_tile(input, model, write_sparse, [&](const Tile& tile) {
     MatrixMap rows = tile.rows();
     MatrixMap scores = tile.scores();
     Matrix observed;
@@ -94,7 +113,14 @@ void Model::score_samples_into(const MatrixView& x, const OutputView& out) const
   const Input input = model_input("score_samples", x, model);
   const Output output("score_samples", out, input.rows(), 1);
   const Density density(model);
-  for_each_tile(input, model, [&](const Tile& tile) {
+  const auto write_sparse = [&](const SparseTile& tile) {
+    const std::optional<Eigen::VectorXd> deviance = density.deviance(tile);
+    if (deviance) {
+      output.store(-0.5 * *deviance, tile.first());
+    }
+    return deviance.has_value();
+  };
+  for_each_tile(input, model, write_sparse, [&](const Tile& tile) {
     const Eigen::VectorXd log_density = -0.5 * density.deviance(tile, read_scaled(input, model, tile));
     output.store(log_density, tile.first());
   });

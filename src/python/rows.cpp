@@ -23,6 +23,32 @@ ElementType type_of(const py::dtype& type) {
   return element_type(type.kind(), static_cast<std::size_t>(type.itemsize()));
 }
 
+/// From the fields of a `Compressed`.
+MatrixView sparse_view(const py::tuple& fields) {
+  const auto [rows, cols] = fields[0].cast<std::pair<Index, Index>>();
+  const auto by_columns = fields[1].cast<bool>();
+  const auto array = [&](std::size_t place) {
+    const auto values = py::reinterpret_borrow<py::array>(fields[place]);
+    if (!py::isinstance<py::array>(values) || values.ndim() != 1 ||
+        (values.flags() & py::array::c_style) == 0) {
+      throw InvalidInput("the arrays of a sparse matrix must be one-dimensional");
+    }
+    return values;
+  };
+  const py::array starts = array(2);
+  const py::array places = array(3);
+  const py::array values = array(4);
+  if (starts.size() != (by_columns ? cols : rows) + 1) {
+    throw InvalidInput("the sparse matrix's indptr does not match its shape");
+  }
+  return {.data = values.data(),
+          .type = type_of(values.dtype()),
+          .rows = rows,
+          .cols = cols,
+          .sparse = {starts.data(), places.data(), type_of(starts.dtype()), type_of(places.dtype()),
+                     std::min(places.size(), values.size()), by_columns}};
+}
+
 }  // namespace
 
 bool is_plain_array(const py::handle& source) {
@@ -46,6 +72,8 @@ Rows::Rows(py::object source, py::object progress)
       view_.data = this;
       view_.produce = read_booleans;
     }
+  } else if (py::isinstance<py::tuple>(source_)) {
+    view_ = sparse_view(source_);
   } else {
     std::tie(view_.rows, view_.cols) = source_.attr("shape").cast<std::pair<Index, Index>>();
     const auto type = source_.attr("dtype").cast<py::dtype>();

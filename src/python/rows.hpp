@@ -9,8 +9,9 @@ namespace streampca::python {
 /// An ndarray and no subclass, of a type that is read in place: it needs no conversion and has no names.
 bool is_plain_array(const py::handle& source);
 
-/// A view of a NumPy array, or of an object with `shape` and `fetch(first, count)`. A 1-D array is one row.
-/// The library must read it inside `without_gil`. A signal handler that raises cancels the reading call.
+/// A view of a NumPy array, of a `Compressed` sparse matrix, or of an object with `shape` and `fetch(first,
+/// count)`. A 1-D array is one row. The library must read it inside `without_gil`. A signal handler that
+/// raises cancels the reading call.
 class Rows {
  public:
   /// `progress`, unless None, is called with the number of rows read so far.

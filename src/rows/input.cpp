@@ -15,11 +15,6 @@ namespace {
 
 using kernels::Values;
 
-Index size_of(ElementType type) {
-  constexpr std::array<Index, 10> sizes{8, 4, 1, 2, 4, 8, 1, 2, 4, 8};  // in the order of ElementType
-  return sizes.at(static_cast<std::size_t>(type));
-}
-
 const std::byte* address(const MatrixView& view, Index row, Index col) {
   return static_cast<const std::byte*>(view.data) + row * view.row_stride + col * view.col_stride;
 }
@@ -112,6 +107,9 @@ Input::Input(const char* caller, const MatrixView& view, Index width, bool accep
   const bool no_shape = view_.rows == 0 && view_.cols == 0;
   require(view_.cols == width || no_shape, caller, ": the input has ", view.is_vector ? view.rows : view.cols,
           " columns, but the model expects ", width, "; every row must have the same features");
+  if (view.sparse.starts != nullptr) {
+    sparse_ = std::make_shared<const SparseInput>(caller, view);
+  }
 }
 
 bool Input::fits_floats() const {
@@ -126,7 +124,11 @@ void Input::announce(Index first) const {
 
 template <class T>
 bool Input::read(Index first, Index count, T* out) const {
-  if (lies_in_memory() && convert(view_, first, count, out)) {
+  if (sparse_) {
+    for_each_piece(count, 32, count * view_.cols * work_per_entry, [&](Index top, Index rows) {
+      sparse_->spread(first + top, rows, out + top * view_.cols);
+    });
+  } else if (lies_in_memory() && convert(view_, first, count, out)) {
     return false;
   }
   if constexpr (std::is_same_v<T, double>) {
@@ -140,11 +142,38 @@ bool Input::read(Index first, Index count, T* out) const {
 template bool Input::read(Index, Index, double*) const;
 template bool Input::read(Index, Index, float*) const;
 
+Index Input::entries(Index first, Index count) const {
+  return sparse_ ? sparse_->entries(first, count) : count * view_.cols;
+}
+
+bool Input::append(Index row, SparseStore& store) const {
+  Index count = 0;
+  Values worst = Values::ordinary;
+  if (sparse_) {
+    std::tie(count, worst) = sparse_->read_into(row, store);
+  } else {
+    const SparseStore::Room room = store.room_for(view_.cols);
+    worst = read(row, 1, room.values) ? Values::with_gaps : Values::ordinary;
+    for (Index j = 0; j < view_.cols; ++j) {
+      room.columns[count] = static_cast<std::int32_t>(j);
+      room.values[count] = room.values[j];
+      count += room.values[j] != 0 ? 1 : 0;
+    }
+  }
+  store.close_row(count);
+  if (worst > (accepts_gaps_ ? Values::with_gaps : Values::ordinary)) {
+    Matrix whole(1, view_.cols);
+    spread_out(store.rows().part(store.size() - 1, 1), whole);
+    refuse(row, raw(whole));
+  }
+  return worst == Values::with_gaps;
+}
+
 std::optional<RawRows> Input::in_place(Index first, Index count) const {
   const Index size = size_of(view_.type);
   const bool aligned =
       reinterpret_cast<std::intptr_t>(view_.data) % size == 0 && view_.row_stride % size == 0;
-  if (!lies_in_memory() || view_.type > ElementType::f32 || view_.col_stride != size || !aligned ||
+  if (sparse_ || !lies_in_memory() || view_.type > ElementType::f32 || view_.col_stride != size || !aligned ||
       view_.row_stride < view_.cols * size) {
     return std::nullopt;
   }
@@ -177,6 +206,7 @@ InputWeights::InputWeights(const MatrixView& weights, Index rows) : view_(weight
   require((weights.rows == 1 || weights.cols == 1 || rows == 0) && weights.rows * weights.cols == rows,
           "partial_fit: there are ", weights.rows * weights.cols, " weights for ", rows,
           " rows; give one for each row");
+  require(weights.sparse.starts == nullptr, "partial_fit: the weights must be dense");
   if (weights.cols == 1 || rows == 0) {
     return;
   }

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include <streampca/matrix_view.hpp>
 
-#include "linalg/matrix.hpp"
+#include "rows/sparse_input.hpp"
 
 namespace streampca::detail {
 
@@ -15,6 +16,10 @@ class Input {
   Input(const char* caller, const MatrixView& view, Index width, bool accepts_gaps);
 
   [[nodiscard]] Index rows() const { return view_.rows; }
+  /// Null for dense rows.
+  [[nodiscard]] const SparseInput* sparse() const { return sparse_.get(); }
+  /// The values that are stored for these rows.
+  [[nodiscard]] Index entries(Index first, Index count) const;
   /// Floats hold every value exactly.
   [[nodiscard]] bool fits_floats() const;
   /// Reading runs none of the caller's code, so any thread may do it.
@@ -28,6 +33,8 @@ class Input {
   template <class T>
   bool read(Index first, Index count, T* out) const;
 
+  /// Checks a row, and adds it to the store as a sparse one. True if it has a gap.
+  bool append(Index row, SparseStore& store) const;
   /// The rows where they lie, unchecked, if they are row-major doubles or floats.
   [[nodiscard]] std::optional<RawRows> in_place(Index first, Index count) const;
   /// Checks those from `first` on. True if there is a gap.
@@ -39,6 +46,7 @@ class Input {
   const char* caller_;
   MatrixView view_;
   bool accepts_gaps_;
+  std::shared_ptr<const SparseInput> sparse_;
   /// A produced column vector is asked for its entries, not its rows.
   Index produced_rows_per_row_ = 1;
 };

@@ -8,7 +8,8 @@
 
 #include "base/parallel.hpp"
 #include "kernels/sweep.hpp"
-#include "rows/input.hpp"
+#include "rows/dense_block.hpp"
+#include "rows/sparse_block.hpp"
 
 namespace streampca::detail {
 namespace {
@@ -32,7 +33,48 @@ bool measure(Moments& block, const RawRows& rows, const Vector& weights) {
   return ordinary;
 }
 
-std::optional<Moments> moments_of(const RawRows& rows, const Vector& weights, bool unweighted,
+/// The same for sparse rows, which have been checked. A column's zeros all count at once.
+bool measure(Moments& block, const SparseRows& rows, const Vector& weights) {
+  struct Column {
+    double origin = 0;
+    double weight = 0;
+    double sum = 0;
+    double squares = 0;
+  };
+  std::vector<Column> columns(static_cast<std::size_t>(rows.cols));
+  for (Index j = 0; Column & column : columns) {
+    column.origin = block.origin(j++);
+  }
+  for (Index i = 0; i < rows.rows; ++i) {
+    rows.for_each_in(i, [&, weight = weights(i)](Index j, double value) {
+      Column& column = columns.begin()[j];
+      const double deviation = value - column.origin;
+      column.weight += weight;
+      column.sum += weight * deviation;
+      column.squares += weight * deviation * deviation;
+    });
+  }
+  block.remainder.resize(rows.cols);
+  block.energy.resize(rows.cols);
+  for (Index j = 0; const auto& [origin, weight, sum, squares] : columns) {
+    const double zeros = std::max(block.weight - weight, 0.0);
+    const double remainder = block.remainder(j) = (sum - zeros * origin) / block.weight;
+    block.energy(j++) =
+        std::max(squares + zeros * origin * origin - block.weight * remainder * remainder, 0.0);
+  }
+  return true;
+}
+
+Vector row_of(const RawRows& rows, Index i) { return to_doubles(rows.part(i, 1, 0, rows.cols)); }
+
+Vector row_of(const SparseRows& rows, Index i) {
+  Vector row(rows.cols);
+  spread_out(rows.part(i, 1), row);
+  return row;
+}
+
+template <class Rows>
+std::optional<Moments> moments_of(const Rows& rows, const Vector& weights, bool unweighted,
                                   const Moments& before) {
   Moments block;
   block.count = rows.rows;
@@ -52,7 +94,7 @@ std::optional<Moments> moments_of(const RawRows& rows, const Vector& weights, bo
   } else {
     Index heaviest = 0;
     weights.maxCoeff(&heaviest);
-    block.origin = to_doubles(rows.part(heaviest, 1, 0, rows.cols));  // so that a constant gives exact zeros
+    block.origin = row_of(rows, heaviest);  // so that a constant gives exact zeros
     measure(block, rows, weights);
     block.origin += block.remainder;
   }
@@ -127,11 +169,12 @@ void Moments::decay(double factor) {
   energy *= factor;
 }
 
-std::optional<CentredBlock> Moments::add_rows(const RawRows& rows, const Vector& weights, bool center) {
+std::unique_ptr<CentredBlock> Moments::add_rows(const Block& rows, const Vector& weights, bool center) {
   const bool unweighted = all_ones(weights.data(), weights.size());
-  std::optional<Moments> block = moments_of(rows, weights, unweighted, *this);
+  std::optional<Moments> block =
+      std::visit([&](const auto& each) { return moments_of(each, weights, unweighted, *this); }, rows);
   if (!block) {
-    return std::nullopt;
+    return nullptr;
   }
   // Ross et al. 2008: joining n old rows and b new ones adds the block's scatter and n b / (n + b) delta
   // delta^T, where delta = mean_old - mean_block. Centring on mean_block + sqrt(n / (n + b)) delta gives both
@@ -140,12 +183,16 @@ std::optional<CentredBlock> Moments::add_rows(const RawRows& rows, const Vector&
   Vector shift = block->remainder + pull * mean_difference(*this, *block);
   const Vector between = merge(*block);
   Vector roots = unweighted ? weights : Vector(weights.cwiseSqrt());
+  Vector squares = center ? Vector(block->energy + between.cwiseAbs2()) : block->scatter_diagonal(false);
   if (!center) {
-    const Vector zero = Vector::Zero(rows.cols);
-    return CentredBlock(rows, std::move(roots), zero, zero, block->scatter_diagonal(false));
+    block->origin.setZero();
+    shift.setZero();
   }
-  return CentredBlock(rows, std::move(roots), std::move(block->origin), std::move(shift),
-                      block->energy + between.cwiseAbs2());
+  if (const auto* sparse = std::get_if<SparseRows>(&rows)) {
+    return std::make_unique<SparseBlock>(*sparse, std::move(roots), block->origin, shift, std::move(squares));
+  }
+  return std::make_unique<DenseBlock>(std::get<RawRows>(rows), std::move(roots), std::move(block->origin),
+                                      std::move(shift), std::move(squares));
 }
 
 Vector Moments::merge(const Moments& other) {

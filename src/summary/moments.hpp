@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
 
 #include "rows/centred_block.hpp"
+#include "rows/pending_rows.hpp"
 
 namespace streampca::detail {
 
@@ -36,9 +37,9 @@ struct Moments {
 
   void decay(double factor);
 
-  /// Takes in the rows, and returns Z such that the scatter matrix grows by Z^T Z. Empty, with nothing
+  /// Takes in the rows, and returns Z such that the scatter matrix grows by Z^T Z. Null, with nothing
   /// changed, if a value is NaN or out of range.
-  std::optional<CentredBlock> add_rows(const RawRows& rows, const Vector& weights, bool center);
+  std::unique_ptr<CentredBlock> add_rows(const Block& rows, const Vector& weights, bool center);
 
   /// Takes in another part, and returns the row that restores the scatter between the two means.
   Vector merge(const Moments& other);

@@ -36,6 +36,16 @@ Index working_rank(const Options& options, Index n_components, Index n_features)
   return n_components + std::min(extra, n_features - n_components);
 }
 
+BlockRules Plan::block_rules() const {
+  const Index d = n_features;
+  // Above these densities dense products are faster. Gaps are only filled in dense rows.
+  const Index thin = options.missing == Missing::impute ? 0 : d / (rank > 0 ? 6 : 20) + 1;
+  // Enough entries to outweigh a block's work on the triangle or on the kept directions.
+  const Index entries = rank > 0 ? std::clamp<Index>(std::min<Index>(rank, 1 << 22) * d / 4, 1 << 20, 1 << 22)
+                                 : std::clamp<Index>(std::min<Index>(d, 1 << 12) * d / 4, 1 << 13, 1 << 22);
+  return {d, block_rows, thin, options.block_rows ? block_rows : std::min<Index>(entries, 1 << 17), entries};
+}
+
 Plan make_plan(const Options& options, Index n_features, ElementType first_type) {
   Plan plan{.options = options, .n_features = n_features, .float_input = first_type == ElementType::f32};
   const Index k = plan.n_components();

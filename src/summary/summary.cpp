@@ -1,5 +1,6 @@
 #include "summary/summary.hpp"
 
+#include "rows/dense_block.hpp"
 #include "summary/exact/exact_readout.hpp"
 #include "summary/truncated/truncated_readout.hpp"
 
@@ -41,13 +42,13 @@ void Summary::decay(double factor) {
   }
 }
 
-bool Summary::absorb(const RawRows& rows, const Vector& weights, double own_pairs) {
-  std::optional<CentredBlock> z = state_.moments.add_rows(rows, weights, plan_.options.center);
+bool Summary::absorb(const Block& rows, const Vector& weights, double own_pairs) {
+  const std::unique_ptr<CentredBlock> z = state_.moments.add_rows(rows, weights, plan_.options.center);
   if (z) {
     state_.moments.pairs += own_pairs;
     with_solver([&](auto solver) { solver.absorb(*z, totals()); });
   }
-  return z.has_value();
+  return z != nullptr;
 }
 
 void Summary::add_gaps(const GapCounts& gaps) {
@@ -58,7 +59,7 @@ void Summary::add_gaps(const GapCounts& gaps) {
 void Summary::add_scatter(const Matrix& rows) {
   if (rows.rows() > 0) {
     state_.moments.energy += column_energy(rows);
-    CentredBlock z(rows);
+    DenseBlock z(rows);
     with_solver([&](auto solver) { solver.absorb(z, totals()); });
   }
 }

@@ -39,7 +39,7 @@ class Summary {
   void decay(double factor);
   /// Adds complete rows. False, with nothing changed, if a value is NaN or out of range.
   /// `own_pairs` is the weight of the pairs that weighted rows make with themselves.
-  [[nodiscard]] bool absorb(const RawRows& rows, const Vector& weights, double own_pairs);
+  [[nodiscard]] bool absorb(const Block& rows, const Vector& weights, double own_pairs);
   /// Adds a block's counts, and the uncertainty of its guesses that lies on the diagonal.
   void add_gaps(const GapCounts& gaps);
   /// Adds rows^T rows to the scatter matrix, and nothing to the weight or the mean.

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.utils import check_array
 
 from ._names import Names, names_of
@@ -26,7 +27,31 @@ class Blocks:
         return np.ascontiguousarray(self.convert(slice(first, first + count)), np.float64)
 
 
-Rows: TypeAlias = NDArray[Any] | Blocks
+class Compressed(NamedTuple):
+    """A sparse matrix, as the library reads it in place."""
+
+    shape: tuple[int, int]
+    by_columns: bool
+    starts: NDArray[Any]
+    places: NDArray[Any]
+    values: NDArray[Any]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.values.dtype
+
+
+Rows: TypeAlias = NDArray[Any] | Blocks | Compressed
+
+
+def _compressed(X: Any) -> Compressed:
+    if X.format not in ("csr", "csc"):
+        X = X.tocsr()
+    if X.dtype.kind == "b":  # there True + True is True
+        X = X.copy()
+        X.sum_duplicates()
+    values = X.data if X.dtype in NATIVE_TYPES and X.dtype.kind != "b" else X.data.astype(np.float64)
+    return Compressed(X.shape, X.format == "csc", *map(np.ascontiguousarray, (X.indptr, X.indices, values)))
 
 
 def _with_gaps(masked: Any) -> NDArray[np.float64]:
@@ -45,7 +70,12 @@ def keeping_masks(X: Any) -> Any:
 def as_rows(X: Any) -> Rows:
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype in NATIVE_TYPES:
         return X
-    X = keeping_masks(X)
+    if not sparse.issparse(X):
+        X = keeping_masks(X)
+    if hasattr(type(X), "to_scipy_sparse") and X.ndim == 2:  # of the package `sparse`
+        X = X.to_scipy_sparse()
+    if sparse.issparse(X) and X.ndim == 2 and X.dtype.kind in "fiub":
+        return _compressed(X)
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and X.dtype.kind in "fiubO":
         return Blocks(X.shape, X.dtype, lambda rows: _with_gaps(X[rows]))
     if hasattr(X, "iloc") and X.ndim == 2:
@@ -58,8 +88,8 @@ def as_rows(X: Any) -> Rows:
             )
     # The library checks the values, and can name the place of a bad one.
     array = check_array(X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0, input_name="X")
-    if not isinstance(array, np.ndarray):  # sparse
-        return Blocks(array.shape, array.dtype, lambda rows: array[rows].toarray())
+    if sparse.issparse(array):
+        return _compressed(array)
     if array.dtype.kind in "mM":
         raise ValueError(f"X holds {array.dtype} values; times are not features")
     if array.dtype not in NATIVE_TYPES:
@@ -87,5 +117,9 @@ def with_enough_rows(
     if not whole or not np.count_nonzero(weights) < weights.sum() <= wanted:
         return rows, weights
     places = np.repeat(np.arange(len(weights)), weights.astype(int))
-    values = rows.fetch(0, len(weights)) if isinstance(rows, Blocks) else rows
-    return values[places], np.ones(len(places))
+    if isinstance(rows, Compressed):
+        kind = sparse.csc_array if rows.by_columns else sparse.csr_array
+        matrix = kind((rows.values, rows.places, rows.starts), rows.shape)
+        matrix.check_format()
+        return _compressed(matrix[places]), np.ones(len(places))
+    return (rows.fetch(0, len(weights)) if isinstance(rows, Blocks) else rows)[places], np.ones(len(places))

@@ -7,6 +7,7 @@
 
 #include "linalg/backend.hpp"
 #include "linalg/products.hpp"
+#include "rows/dense_block.hpp"
 
 namespace streampca::detail {
 
@@ -140,7 +141,7 @@ void ExactSolver::merge(State other, const Vector& between, const Totals& totals
   state_.tuning.guard.add_noise(other.tuning.guard.noise);
   Matrix rows = other.factor(plan_.n_features);
   append_rows(rows, between);
-  absorb(CentredBlock(rows), {totals.diagonal, totals.imputed, totals.scale, 0});  // with no rounding
+  absorb(DenseBlock(rows), {totals.diagonal, totals.imputed, totals.scale, 0});  // with no rounding
 }
 
 void ExactSolver::set_factor(const Matrix& rows, const Totals& totals) {
@@ -148,7 +149,7 @@ void ExactSolver::set_factor(const Matrix& rows, const Totals& totals) {
   state_ = {};
   state_.tuning.guard.noise = noise;
   if (rows.rows() > 0) {
-    absorb(CentredBlock(rows), totals);
+    absorb(DenseBlock(rows), totals);
   }
 }
 

@@ -38,6 +38,8 @@ inline constexpr Index outlier_rows = 2;
 /// The first block's directions are found to this residual; closer gains nothing once rows are dropped.
 inline constexpr double first_block_tolerance = 1e-4;
 
+/// A sparse block is multiplied until the first k directions are this close.
+inline constexpr double sparse_block_tolerance = 0.1;
 inline constexpr int max_passes = 6;
 /// Passes repeat while a direction gains more than this share of the k-th value from outside the last basis.
 inline constexpr double first_movement = 0.1;

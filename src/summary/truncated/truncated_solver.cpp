@@ -6,8 +6,10 @@
 #include "linalg/backend.hpp"
 #include "linalg/products.hpp"
 #include "linalg/singular.hpp"
+#include "rows/dense_block.hpp"
 #include "summary/truncated/arrears.hpp"
 #include "summary/truncated/scouts.hpp"
+#include "summary/truncated/sparse_merge.hpp"
 
 namespace streampca::detail {
 namespace {
@@ -135,6 +137,19 @@ void TruncatedSolver::settle(MergedStack merged, const Stack& stack, const Vecto
   state_.exact = false;
 }
 
+bool TruncatedSolver::take_sparse(const Stack& stack, const Totals& totals, std::uint64_t seed) {
+  std::optional<SparseMerge> merged = merge_sparse(stack, plan_, *state_.loss.tests, seed);
+  if (!merged) {
+    return false;
+  }
+  adopt(std::move(merged->rows), state_.tested() + merged->tested, totals);
+  if (plan_.only_block) {
+    state_.measured = std::move(merged->residuals);
+    state_.passes += merged->passes;
+  }
+  return true;
+}
+
 void TruncatedSolver::truncate(const CentredBlock& z, const Totals& totals, bool ages) {
   const Index rank = plan_.rank;
   const Index k = plan_.n_components();
@@ -149,6 +164,12 @@ void TruncatedSolver::truncate(const CentredBlock& z, const Totals& totals, bool
                     state_.loss.dropped.sum(),
                     plan_.single_precision()};
   const auto seed = static_cast<std::uint64_t>(totals.count) * 0x100000001B3U;
+  if (suits_sparse_merge(stack, rank) && take_sparse(stack, totals, seed)) {
+    return;
+  }
+  if (plan_.only_block) {
+    return;  // nothing is measured, so the caller streams the rows instead
+  }
   MergedStack merged = merge_stack(stack, {rank + 1, *state_.loss.tests, seed, plan_.policy});
   if (plan_.policy.untilt_newcomers && !state_.exact) {
     untilt_newcomers(merged, stack, state_.loss, state_.tuning.arrears, k);
@@ -184,8 +205,11 @@ void TruncatedSolver::adopt(Matrix rows, const Matrix& tested, const Totals& tot
 }
 
 void TruncatedSolver::absorb(CentredBlock& z, const Totals& all_totals) {
-  const Totals totals = prepare(Features::all(plan_.n_features), all_totals);
+  const Index d = plan_.n_features;
+  const Totals totals = prepare(
+      z.is_sparse() ? Features::of(d, where(all_totals.diagonal.array() > 0)) : Features::all(d), all_totals);
   rescale(totals.scale);
+  z.restrict_to(state_.features());
   z.divide_by(totals.scale);
   // A block that is cut short is about to be read, and ageing only pays later.
   truncate(z, totals, z.rows() >= std::max(plan_.block_rows, policy::least_rows_for_ageing));
@@ -198,7 +222,7 @@ void TruncatedSolver::merge(State other, const Vector& between, const Totals& al
   rescale(totals.scale);
   Matrix rows = *other.kept * other.loss.scale.asDiagonal();
   append_rows(rows, state_.features().pick(between));
-  CentredBlock z(rows);
+  DenseBlock z(rows);
   z.divide_by(totals.scale);
   state_.loss = joined(std::move(state_.loss), std::move(other.loss), totals.scale);
   state_.exact = state_.exact && other.exact;

@@ -62,6 +62,8 @@ class TruncatedSolver {
   Totals prepare(const Features& needed, const Totals& totals);
   void keep_orthogonalized(const Matrix& rows);
   void keep_all(const CentredBlock& z);
+  /// False, with nothing changed, if the block needs the digits of a merge by rows.
+  bool take_sparse(const Stack& stack, const Totals& totals, std::uint64_t seed);
   void truncate(const CentredBlock& z, const Totals& totals, bool ages);
   /// Keeps these shares of the merged directions' energy, and books all the rest of the stack as lost.
   void settle(MergedStack merged, const Stack& stack, const Vector& shares, const Totals& totals);

@@ -23,12 +23,12 @@ HWY_NOINLINE void multiply_lines(const SparseProduct<T> product, const Value* va
   // Narrow sums take turns, since each addition must wait for the last.
   constexpr Index turns = Lines == 1 ? 4 : (Lines == 2 ? 2 : 1);
   const std::int32_t* columns = product.rows.columns;
-  const Index last = product.rows.starts[product.rows.rows] - 1;
-  const auto upcoming = [&](Index entry) -> Index { return columns[std::min(entry + entries_ahead, last)]; };
+  const Index all_end = product.rows.starts[product.rows.rows];
 
   for (Index i = 0; i < product.rows.rows; ++i) {
     const Index begin = product.rows.starts[i];
     const Index end = product.rows.starts[i + 1];
+    const std::int32_t* upcoming = columns + std::min(entries_ahead, all_end - end);
     const Vec<T> root = hn::Set(d, static_cast<T>(product.roots != nullptr ? product.roots[i] : 1));
     Vec<T> scores[turns][vectors];
     if (product.table != nullptr) {
@@ -37,7 +37,7 @@ HWY_NOINLINE void multiply_lines(const SparseProduct<T> product, const Value* va
         scores[place / vectors][place % vectors] = hn::Zero(d);
       }
       const auto add = [&](Index entry, Index turn) STREAMPCA_INLINED {
-        prefetch(product.table + upcoming(entry) * product.table_step, width);
+        prefetch(product.table + upcoming[entry] * product.table_step, width);
         const T* row = product.table + columns[entry] * product.table_step;
         const Vec<T> value = hn::Set(d, static_cast<T>(values[entry]));
         STREAMPCA_UNROLLED
@@ -82,7 +82,7 @@ HWY_NOINLINE void multiply_lines(const SparseProduct<T> product, const Value* va
                  product.total + v * lanes<T>);
     }
     for (Index entry = begin; entry < end; ++entry) {
-      prefetch(product.sums + upcoming(entry) * width, width);
+      prefetch(product.sums + upcoming[entry] * width, width);
       T* row = product.sums + columns[entry] * width;
       const Vec<T> value = hn::Set(d, static_cast<T>(values[entry]));
       STREAMPCA_UNROLLED

@@ -28,16 +28,17 @@ Vector squared_distances(const SparseRows& rows, const Vector& centre, const Vec
 }
 
 SparseBlock::SparseBlock(const SparseRows& rows, Vector roots, const Vector& pivot, const Vector& shift,
-                         Vector energy)
+                         Vector energy, double most_deviations)
     : CentredBlock(std::move(roots), std::move(energy)), rows_(rows), centre_(pivot + shift) {
-  const double weight = roots_.squaredNorm();
-  const Indices offset =
-      where(weight * centre_.array().square() > offset_deviations * offset_deviations * energy_.array());
-  if (!offset.empty()) {
+  if (const Indices offset = columns_offset_by(most_deviations); !offset.empty()) {
     centred_ = centred_in(rows, offset, pivot, shift);
     rows_ = centred_.rows();
     centre_(offset).setZero();
   }
+}
+
+Indices SparseBlock::columns_offset_by(double deviations) const {
+  return where(roots_.squaredNorm() * centre_.array().square() > deviations * deviations * energy_.array());
 }
 
 void SparseBlock::keep_columns(const Features& features) {
@@ -53,6 +54,12 @@ void SparseBlock::keep_columns(const Features& features) {
 
 void SparseBlock::write_scatter(const double* from, double* to, const RoundingTest& /*allows*/,
                                 std::uint64_t /*seed*/) const {
+  // Here the loss of digits is squared, and a scatter matrix has none to spare.
+  const SparseBlock closer(rows_, roots_, centre_, Vector::Zero(cols()), energy_, 1);
+  closer.write_outer_products(from, to);
+}
+
+void SparseBlock::write_outer_products(const double* from, double* to) const {
   // The entries are listed by column, so that each row of the triangle is summed in one go.
   struct Entry {
     Index row;

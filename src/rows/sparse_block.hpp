@@ -11,7 +11,8 @@ namespace streampca::detail {
 class SparseBlock final : public CentredBlock {
  public:
   /// The centre is pivot + shift. The columns of each row must rise.
-  SparseBlock(const SparseRows& rows, Vector roots, const Vector& pivot, const Vector& shift, Vector energy);
+  SparseBlock(const SparseRows& rows, Vector roots, const Vector& pivot, const Vector& shift, Vector energy,
+              double most_deviations = offset_deviations);
 
   [[nodiscard]] Index entries() const override { return rows_.entries(); }
   [[nodiscard]] bool is_sparse() const override { return true; }
@@ -27,6 +28,8 @@ class SparseBlock final : public CentredBlock {
   void write_scatter(const double* from, double* to, const RoundingTest& allows,
                      std::uint64_t seed) const override;
 
+  [[nodiscard]] Indices columns_offset_by(double deviations) const;
+  void write_outer_products(const double* from, double* to) const;
   /// Calls use(T{}) with float if the digits and the range of the values allow it, and otherwise with double.
   template <class Use>
   void with_precision(Digits digits, Use use) const;

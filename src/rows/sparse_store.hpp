@@ -39,9 +39,9 @@ class SparseStore {
   Eigen::VectorXd values_;
 };
 
-/// A sparse product takes X W - 1 (c^T W), which cancels where a centre is this many deviations from 0. Such
-/// a column is nearly full, so it can be centred entry by entry.
-inline constexpr double offset_deviations = 4;
+/// A sparse product takes X W - 1 (c^T W), which loses a few digits where a centre is this many deviations
+/// from 0. Such a column is nearly full, so it can be centred entry by entry.
+inline constexpr double offset_deviations = 32;
 
 /// The rows with (x - pivot) - shift in each of these columns, which must rise. So do the rows' own.
 SparseStore centred_in(const SparseRows& rows, const Indices& columns, const Vector& pivot,

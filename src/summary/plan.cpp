@@ -41,9 +41,9 @@ BlockRules Plan::block_rules() const {
   // Above these densities dense products are faster. Gaps are only filled in dense rows.
   const Index thin = options.missing == Missing::impute ? 0 : d / (rank > 0 ? 6 : 20) + 1;
   // Enough entries to outweigh a block's work on the triangle or on the kept directions.
-  const Index entries = rank > 0 ? std::clamp<Index>(std::min<Index>(rank, 1 << 22) * d / 4, 1 << 20, 1 << 22)
+  const Index entries = rank > 0 ? std::clamp<Index>(2 * std::min<Index>(rank, 1 << 22) * d, 1 << 20, 1 << 22)
                                  : std::clamp<Index>(std::min<Index>(d, 1 << 12) * d / 4, 1 << 13, 1 << 22);
-  return {d, block_rows, thin, options.block_rows ? block_rows : std::min<Index>(entries, 1 << 17), entries};
+  return {d, block_rows, thin, options.block_rows ? block_rows : std::min<Index>(entries, 1 << 18), entries};
 }
 
 Plan make_plan(const Options& options, Index n_features, ElementType first_type) {

@@ -29,6 +29,8 @@ void pad_columns(Matrix& coordinates, Index cols) {
 /// rows = `mixing` times the new rows, which are nearly orthonormal.
 struct Normalized {
   Matrix mixing;
+  /// The new rows are this times the old.
+  Matrix magnification;
   /// The least share of a unit row that lay outside the others' span and above `floor`.
   double independence = 1;
 };
@@ -41,8 +43,9 @@ Normalized normalize(Matrix& rows, const Vector& floor) {
   Spectrum axes = dense_eigenpairs(inverse.asDiagonal() * products * inverse.asDiagonal(), rows.rows());
   axes = axes.head((axes.values.array() > 1e-13 * static_cast<double>(rows.rows())).count());
   const Vector roots = axes.values.cwiseSqrt();
-  rows = product(roots.cwiseInverse().asDiagonal() * axes.vectors * inverse.asDiagonal(), rows);
-  return {lengths.asDiagonal() * axes.vectors.transpose() * roots.asDiagonal(),
+  Matrix forward = roots.cwiseInverse().asDiagonal() * axes.vectors * inverse.asDiagonal();
+  rows = product(forward, rows);
+  return {lengths.asDiagonal() * axes.vectors.transpose() * roots.asDiagonal(), std::move(forward),
           rows.rows() > 0 ? axes.values.minCoeff() : 1};
 }
 
@@ -71,13 +74,22 @@ Krylov::Krylov(const Matrix& kept, const Indices& first, Matrix probes, bool pro
       order.push_back(i);
     }
   }
-  Matrix directions = kept(order, every);
   state_.size = kept.rows();
-  if (kept.rows() > 0) {
-    orthonormalize(directions);
+  const Matrix products = gram(kept);
+  const Vector lengths = products.diagonal().cwiseSqrt();
+  const Vector inverse = reciprocal_or_zero(lengths);
+  auto directions = state_.basis.topRows(state_.size);
+  for (Index place = 0; const Index i : order) {
+    directions.row(place++) = inverse(i) * kept.row(i);
   }
-  state_.basis.topRows(state_.size) = directions;
-  state_.known = inner_products(kept, directions);
+  if (Matrix(inverse.asDiagonal() * products * inverse.asDiagonal()).isIdentity(1e-12)) {
+    state_.known = Matrix(lengths.asDiagonal())(every, order);
+  } else {
+    Matrix polished = directions;
+    orthonormalize(polished);
+    directions = polished;
+    state_.known = inner_products(kept, polished);
+  }
   if (products_hold_kept) {
     state_.known = state_.known(Indices(order.begin() + std::ssize(first), order.end()), every).eval();
   }
@@ -91,7 +103,12 @@ bool Krylov::has_room(Index count) const {
 }
 
 Matrix Krylov::expand(const Matrix& coordinates) const {
-  const Index used = state_.size - first_used_column(coordinates);
+  const Index first = first_used_column(coordinates);
+  const Index used = state_.size - first;
+  if (coordinates.rightCols(used) == Matrix::Identity(coordinates.rows(), used) &&
+      coordinates.rows() <= used) {
+    return state_.basis.middleRows(first, coordinates.rows());
+  }
   return product(coordinates.rightCols(used), basis().bottomRows(used));
 }
 
@@ -107,7 +124,9 @@ Matrix Krylov::extend(Matrix rows, Index near) {
     const Vector taken = overlap.rowwise().norm();
     const Normalized normalized = normalize(rows, (round == 0 ? 16 * epsilon : 1e-6) * taken);
     mixing = product(mixing, normalized.mixing);
-    if (round > 0 && taken.maxCoeff() < 0.5 && normalized.independence > 0.1) {
+    // A round leaves an error of epsilon times what it took off, over what is left.
+    if (near == 0 && (normalized.magnification * taken.asDiagonal()).norm() < 300 &&
+        normalized.independence > 1e-3) {
       break;
     }
   }

@@ -56,14 +56,14 @@ class SparseSearch {
       if (search.n_next() > 0) {
         step(search);
       }
-      // A check costs about 30 m^3, and should be a small part of the work.
+      // A check costs about 10 m^3, and should be a small part of the work.
       const auto m = static_cast<double>(search.n_asked());
       unchecked_work += probes * (8 * static_cast<double>(stack_.fresh.entries()) +
                                   4 * m * static_cast<double>(stack_.fresh.cols()));
       const bool stuck =
           search.n_next() == 0 || search.n_asked() >= budget || !search.has_room(search.n_next());
       if (!stuck &&
-          (search.n_asked() < std::max(rank + probes, 2 * k()) || unchecked_work < 100 * m * m * m)) {
+          (search.n_asked() < std::max(rank + probes, 2 * k()) || unchecked_work < 30 * m * m * m)) {
         continue;
       }
       unchecked_work = 0;
@@ -95,7 +95,7 @@ class SparseSearch {
     for (int pass = 1;; ++pass) {
       step(search);
       const Bound bound = search.bound(rank);
-      if (pass == policy::max_passes || is_settled(bound)) {
+      if (pass == policy::max_passes || !has_moved(bound)) {
         return result(search, bound);
       }
       search.aim(bound, k(), tolerance_, probes, rank);
@@ -112,6 +112,13 @@ class SparseSearch {
   [[nodiscard]] Index k() const { return stack_.n_components; }
   [[nodiscard]] bool is_settled(const Bound& bound) const {
     return bound.pairs.values.size() >= k() && bound.open_residuals(k(), tolerance_).maxCoeff() <= tolerance_;
+  }
+  /// As in probing, only a direction's lead over the weakest counts: trading noise for noise gains nothing.
+  [[nodiscard]] bool has_moved(const Bound& bound) const {
+    const Vector& values = bound.pairs.values;
+    const Vector lead = values.array() - values.minCoeff();
+    return values.size() < k() || lead.cwiseProduct(bound.residuals().cwiseAbs2()).maxCoeff() >
+                                      policy::first_movement * values(k() - 1);
   }
   void step(Krylov& search) { search.take(multiply(search.next_vectors()), digits_); }
   [[nodiscard]] SparseMerge result(const Krylov& search, const Bound& bound) const {

@@ -106,6 +106,10 @@ void run(const std::vector<std::string>& words) {
     streampca::Model model;
     std::cout << best_of(tries, [&] { model = fit(x, options, batch, job == "read_each").model(); }) << ' '
               << std::setprecision(17) << model.explained_variance().transpose();
+  } else if (job == "fit_all") {
+    streampca::Model model;
+    std::cout << best_of(tries, [&] { model = streampca::fit_all(options, x).model(); }) << ' '
+              << std::setprecision(17) << model.explained_variance().transpose();
   } else if (job == "transform") {
     const streampca::Model model = fit(x, options, batch, false).model();
     std::cout << best_of(tries, [&] {

@@ -78,3 +78,13 @@ def run() -> None:
         with in_cpp(*case, ROOT / "build/eigen-only") as cpp:
             eigen_only.append(against_incremental(partial(cpp, "fit"), *case))
     row("Eigen only (C++)", *eigen_only)
+
+    table("`impute` with 5% gaps on wide rows", "n × d", "k", "Solver", "× `IncrementalPCA`")
+    for n, d, k, batch, solver in (
+        (6000, 1500, 25, 200, "truncated"),
+        (6000, 8192, 20, 100, "automatic"),
+        (3000, 32_768, 20, 100, "automatic"),
+    ):
+        case = with_gaps(synthetic(n, d, seed=d)), k, batch
+        fit = partial(trial, 1, partial(ours, missing="impute", solver=solver), *case)
+        row(f"{n} × {d:,}", k, solver, against_incremental(fit, *case))

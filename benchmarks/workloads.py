@@ -58,12 +58,12 @@ def fit_exactly(name: str, make: Callable[[], Array], k: int) -> dict[str, tuple
     # faiss finds all eigenvectors by QR iteration, which takes minutes at the largest size.
     peers = {peer: fit for peer, fit in EXACT_PEERS.items() if peer != "faiss" or d <= 2048}
     precisions = {name: "automatic"} | ({f"{name}, single": "single"} if name == "double, 768" else {})
-    jobs = {peer: partial(trial, 1, fit, X, k, BATCH) for peer, fit in peers.items()}
+    jobs = {peer: partial(trial, 2, fit, X, k, BATCH) for peer, fit in peers.items()}
     with in_cpp(X, k, BATCH) as cpp:
         for label, precision in precisions.items():
-            jobs[f"C++ {label}"] = partial(cpp, "fit", precision=precision)
-            jobs[f"Python {label}"] = partial(trial, 1, partial(ours, precision=precision), X, k, BATCH)
-        results = in_turns(jobs, rounds=3 if d < 1024 else 2)
+            jobs[f"C++ {label}"] = partial(cpp, "fit", 2, precision=precision)
+            jobs[f"Python {label}"] = partial(trial, 2, partial(ours, precision=precision), X, k, BATCH)
+        results = in_turns(jobs, rounds=2 if d < 1024 else 1)
     fastest = min(results[peer].seconds for peer in peers)
     speeds = {}
     for label in precisions:
@@ -79,11 +79,11 @@ def fit_truncated(name: str, make: Callable[[], Array], k: int, batch: int) -> N
     truth = true_variances(X, k)
     with in_cpp(X, k, batch) as cpp:
         jobs = {
-            "C++": partial(cpp, "fit"),
-            "Python": partial(trial, 1, ours, X, k, batch),
-            "peer": partial(trial, 1, sklearn_incremental, X, k, batch),
+            "C++": partial(cpp, "fit", 2),
+            "Python": partial(trial, 2, ours, X, k, batch),
+            "peer": partial(trial, 2, sklearn_incremental, X, k, batch),
         }
-        *sides, peer = in_turns(jobs).values()
+        *sides, peer = in_turns(jobs, rounds=1).values()
     speeds = " / ".join(f"{peer.seconds / side.seconds:.3g}" for side in sides)
     row(name, speeds, *(cell(result, len(X), truth) for result in (*sides, peer)))
 

@@ -155,7 +155,7 @@ else
     backend,
     objects: kernels,
     version: meson.project_version(),
-    soversion: '0.1',
+    soversion: '0.2',
     install: true,
     kwargs: library_settings,
   )

@@ -11,6 +11,7 @@
 #include "kernels/sweep.hpp"
 #include "linalg/products.hpp"
 #include "rows/dense_block.hpp"
+#include "rows/sparse_block.hpp"
 
 namespace {
 
@@ -164,4 +165,36 @@ TEST_CASE("gaps are found at any place, and their rows are multiplied both ways"
                                 values.data());
     return Matrix((Matrix(2, 32) << images, values.replicate(2, 1)).finished());
   });
+}
+
+TEST_CASE("sparse products of any width, in both precisions") {
+  const Matrix x = random_matrix(900, 37).unaryExpr([](double value) { return value > 1 ? value : 0; });
+  SparseStore store(37);
+  for (const auto row : x.rowwise()) {
+    const Indices places = where(row.array() != 0);
+    const SparseStore::Room room = store.room_for(37);
+    for (Index i = 0; const Index place : places) {
+      room.columns[i] = static_cast<std::int32_t>(place);
+      room.values[i++] = row(place);
+    }
+    store.close_row(std::ssize(places));
+  }
+  const Vector roots = random_matrix(1, 900).array().abs() + 0.1;
+  const Vector centre = 0.2 * random_matrix(1, 37);
+  const Matrix z = roots.asDiagonal() * (x.rowwise() - centre);
+  const SparseBlock block(store.rows(), roots, centre, Vector::Zero(37), column_energy(z));
+  for (const Index width : {1, 16, 20, 43, 70}) {
+    const Matrix vectors = random_matrix(width, 37);
+    const Matrix scores = vectors * z.transpose();
+    for (const auto& [digits, error] : {std::pair(Digits::full, 1e-13), std::pair(Digits::single, 1e-5)}) {
+      check_targets(scores, error, error, [&, digits = digits] { return block.scores(vectors, digits); });
+      check_targets(scores * z, error, error,
+                    [&, digits = digits] { return block.times_scatter(vectors, digits); });
+      check_targets(scores * z, error, error, [&, digits = digits] {
+        Matrix out(width, 37);
+        block.combine(out, scores, digits);
+        return out;
+      });
+    }
+  }
 }

@@ -21,6 +21,7 @@ suites = [
   'precision',
   'refine',
   'reported_faults',
+  'sparse',
   'streaming',
   'textbook',
 ]

@@ -100,7 +100,7 @@ void add_raw_flags(CLI::App& command, InputSettings& input) {
       command.add_option("--raw", input.raw_type, "Read headerless little-endian binary of this type")
           ->check(CLI::IsMember({"f16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"}));
   raw->needs(
-      add_value(command, "--dim", input.dim, "Values in each raw row")->check(at_least(1))->needs(raw));
+      add_value(command, "--dim", input.dim, "Features in each raw or libsvm row")->check(at_least(1)));
   add_value(command, "--skip-bytes", input.skip_bytes, "Bytes before the first raw row")
       ->check(at_least(0))
       ->needs(raw);
@@ -111,7 +111,8 @@ void add_raw_flags(CLI::App& command, InputSettings& input) {
 void add_input(CLI::App& command, Arguments& arguments) {
   InputSettings& input = arguments.input;
   command.add_option("FILE", arguments.files,
-                     "Delimited text, .npy or raw binary, gzipped or not; - or none is standard input");
+                     "Delimited text, libsvm, Matrix Market, .npy or raw binary, gzipped or not; - or none "
+                     "is standard input");
   command.add_flag("-q,--quiet", arguments.quiet, "Print only errors");
   add_value(command, "--threads", arguments.threads, "At most this many threads (default: all cores)")
       ->check(at_least(1));
@@ -129,6 +130,11 @@ void add_input(CLI::App& command, Arguments& arguments) {
       ->check(at_least(0));
   add_text_flags(command, input);
   add_raw_flags(command, input);
+  add_choice(command, "--first-index", input.first_index,
+             std::map<std::string, std::int64_t>{{"0", 0}, {"1", 1}},
+             "Of the features in libsvm text (default: detect)");
+  command.add_flag("--transpose", input.transpose,
+                   "A Matrix Market file has a column for each sample, as from 10x");
   command.option_defaults()->group("Options");
 }
 
@@ -151,6 +157,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, con
                       void (*action)(const Arguments&)) {
   return *app.add_subcommand(name, help)->callback([&arguments, action] {
     arguments.files = arguments.files.empty() ? Names{"-"} : arguments.files;
+    arguments.input.scans->files = arguments.files;
     set_thread_count(arguments.threads);
     action(arguments);
   });

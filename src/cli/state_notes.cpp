@@ -16,6 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, settings, positions, finish
 namespace {
 
 constexpr const char* sources_key = "streampca.sources";
+constexpr const char* counts_from_one_key = "streampca.counts_from_one";
 constexpr const char* job_key = "streampca.job";
 constexpr const char* rewind_position_key = "streampca.rewind_position";
 constexpr const char* rewind_state_key = "streampca.rewind_state";
@@ -42,8 +43,10 @@ std::optional<T> entry(const std::string& path, const Metadata& metadata, const 
 }  // namespace
 
 StateNotes read_notes(const std::string& path, const Metadata& metadata) try {
+  const std::optional<bool> first = entry<bool>(path, metadata, counts_from_one_key);
   return {feature_names(metadata), entry<Names>(path, metadata, sources_key).value_or(Names{}),
-          entry<Job>(path, metadata, job_key)};
+          entry<Job>(path, metadata, job_key),
+          first ? std::optional<std::int64_t>(*first ? 1 : 0) : std::nullopt};
 } catch (const InvalidCheckpoint& error) {
   throw Failure(Exit::bad_state, "{}: {}", path, error.what());
 }
@@ -73,13 +76,16 @@ std::optional<PassNotes> read_passes(const std::string& path, const Metadata& me
 }
 
 void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewind, const PassNotes* passes) {
-  for (const char* key : {sources_key, job_key, rewind_position_key, rewind_state_key, refinement_key,
-                          pass_key, pass_positions_key}) {
+  for (const char* key : {sources_key, counts_from_one_key, job_key, rewind_position_key, rewind_state_key,
+                          refinement_key, pass_key, pass_positions_key}) {
     metadata.erase(key);
   }
   set_feature_names(metadata, notes.feature_names);
   if (!notes.sources.empty()) {
     metadata[sources_key] = nlohmann::json(notes.sources).dump();
+  }
+  if (notes.first_index) {
+    metadata[counts_from_one_key] = nlohmann::json(*notes.first_index == 1).dump();
   }
   if (notes.job) {
     metadata[job_key] = nlohmann::json(*notes.job).dump();

@@ -45,6 +45,8 @@ struct StateNotes {
   /// Digests of the inputs that went in, by which `merge` knows a shard that it already has.
   Names sources = {};
   std::optional<Job> job = std::nullopt;
+  /// If the rows came as libsvm text: the index of the first feature.
+  std::optional<std::int64_t> first_index = std::nullopt;
 };
 
 StateNotes read_notes(const std::string& path, const Metadata& metadata);

@@ -37,7 +37,7 @@ template <class T>
 class Projection {
  public:
   Projection(const ModelData& model, const Input& input) : model_(model), input_(input) {
-    if (input.rows() >= many_rows && input.sparse() == nullptr && may_skip_centring()) {
+    if (input.rows() >= many_rows && !is_thin(input, model) && may_skip_centring()) {
       centre_scores_ = model.centre_scores().scores.template cast<T>();
     }
   }
@@ -94,7 +94,11 @@ class Projection {
 
   /// False if the rows have another layout, or may hold a gap or a bad value.
   bool project_in_place(const Tile& tile, RowsOf<T> scores) const {
-    const auto rows = centre_scores_.size() > 0 ? input_.in_place(tile.first(), tile.count()) : std::nullopt;
+    auto rows = centre_scores_.size() > 0 ? input_.in_place(tile.first(), tile.count()) : std::nullopt;
+    if (centre_scores_.size() > 0 && input_.sparse() != nullptr) {
+      input_.sparse()->spread(tile.first(), tile.count(), tile.rows<T>().data());
+      rows = raw(tile.rows<T>());
+    }
     if (!rows || rows->single != single) {
       return false;
     }

@@ -56,13 +56,18 @@ class SparseTile {
   std::vector<std::int32_t> renumbered_;
 };
 
+/// Whether the rows are sparse enough to be faster as they are than with their zeros.
+inline bool is_thin(const Input& input, const ModelData& model) {
+  constexpr Index row_overhead = 12;  // in entries
+  return input.sparse() != nullptr && model.unseen.empty() &&
+         5 * (input.entries(0, input.rows()) + row_overhead * input.rows()) <
+             input.rows() * model.n_features();
+}
+
 /// As `for_each_tile`, but thin sparse rows go to use_sparse(tile) first, which returns false to decline.
 template <class UseSparse, class Use>
 void for_each_tile(const Input& input, const ModelData& model, const UseSparse& use_sparse, const Use& use) {
-  constexpr Index least_zeros = 5;  // for each entry; dense products are faster with fewer
-  const Index entries = input.entries(0, input.rows());
-  if (input.sparse() == nullptr || entries * least_zeros > input.rows() * model.n_features() ||
-      !model.unseen.empty()) {
+  if (!is_thin(input, model)) {
     for_each_tile(input, model, use);
     return;
   }

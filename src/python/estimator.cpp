@@ -76,25 +76,26 @@ using Estimator = Guarded<Fit>;
 
 std::unique_ptr<Estimator> wrap(Fit fit) { return std::make_unique<Estimator>(std::move(fit)); }
 
+void add_rows(IncrementalPCA& pca, const Rows& rows, const Rows* weights) {
+  without_gil([&] {
+    weights != nullptr ? pca.partial_fit(rows.view(), weights->view()) : pca.partial_fit(rows.view());
+  });
+}
+
 void partial_fit(Estimator& self, const py::handle& keywords, py::object source, const py::tuple& names,
                  const py::object& weights) {
   const Options options = read_options(keywords);
   const Rows rows(std::move(source));
   const std::unique_ptr<Rows> row_weights = optional_rows(weights);
-  const auto add_to = [&](IncrementalPCA& pca) {
-    without_gil([&] {
-      row_weights ? pca.partial_fit(rows.view(), row_weights->view()) : pca.partial_fit(rows.view());
-    });
-  };
   self.change([&](Fit& fit) {
     fit.require_learning(options);
     require_same_names(fit.names, names);
     if (fit.learner) {
-      add_to(*fit.learner);
+      add_rows(*fit.learner, rows, row_weights.get());
       fit.note_change();
     } else {
       IncrementalPCA first(options);
-      add_to(first);
+      add_rows(first, rows, row_weights.get());
       fit = Fit::of(std::move(first), names);
     }
   });
@@ -116,9 +117,23 @@ bool try_array(Estimator& self, const py::handle& keywords, const py::object& so
       fit.require_learning(read_options(keywords));
       fit.accepted = std::move(values);
     }
-    without_gil([&] { fit.learner->partial_fit(rows.view()); });
+    add_rows(*fit.learner, rows, nullptr);
     fit.note_change();
     return true;
+  });
+}
+
+/// Adds each (rows, weights) that `next` returns, until None: all of them, or none.
+void add_pieces(Estimator& self, const py::handle& keywords, const py::function& next) {
+  const Options options = read_options(keywords);
+  self.change([&](Fit& fit) {
+    IncrementalPCA pca = fit.copy_of_learner(options);
+    for (py::object piece; !(piece = call_python(next, py::tuple())).is_none();) {
+      const auto [source, weights] = piece.cast<std::pair<py::object, py::object>>();
+      add_rows(pca, Rows(source), optional_rows(weights).get());
+    }
+    check_signals();
+    fit = Fit::of(std::move(pca), fit.names);
   });
 }
 
@@ -247,6 +262,7 @@ void bind_estimator(py::module_& module) {
       .def(py::init(&from_content), py::arg("content") = py::none(), py::arg("names") = py::tuple())
       .def("partial_fit", partial_fit)
       .def("try_array", try_array)
+      .def("add_pieces", add_pieces)
       .def("merge", merge)
       .def("begin_refinement", begin_refinement)
       .def("end_refinement", end_refinement)

@@ -142,10 +142,6 @@ bool Input::read(Index first, Index count, T* out) const {
 template bool Input::read(Index, Index, double*) const;
 template bool Input::read(Index, Index, float*) const;
 
-Index Input::entries(Index first, Index count) const {
-  return sparse_ ? sparse_->entries(first, count) : count * view_.cols;
-}
-
 bool Input::append(Index row, SparseStore& store) const {
   Index count = 0;
   Values worst = Values::ordinary;

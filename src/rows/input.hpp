@@ -19,7 +19,9 @@ class Input {
   /// Null for dense rows.
   [[nodiscard]] const SparseInput* sparse() const { return sparse_.get(); }
   /// The values that are stored for these rows.
-  [[nodiscard]] Index entries(Index first, Index count) const;
+  [[nodiscard]] Index entries(Index first, Index count) const {
+    return sparse_ ? sparse_->entries(first, count) : count * view_.cols;
+  }
   /// Floats hold every value exactly.
   [[nodiscard]] bool fits_floats() const;
   /// Reading runs none of the caller's code, so any thread may do it.

@@ -58,7 +58,7 @@ bool PendingRows::stage_is_full() const {
 
 bool PendingRows::may_fill(const Input& input) const {
   Index thin = 0;
-  for (Index i = 0; input.sparse() != nullptr && i < input.rows(); ++i) {
+  for (Index i = 0; input.sparse() != nullptr && rules_.thin_entries > 0 && i < input.rows(); ++i) {
     thin += is_thin(input, i) ? 1 : 0;
   }
   if (size_ > 0 ? !sparse_ : thin < input.rows()) {
@@ -112,7 +112,7 @@ void PendingRows::take(const Batch& batch, Index first, Index count) {
 
 Index PendingRows::take_dense(const Batch& batch, Index first) {
   const Index most = std::min(batch.input.rows() - first, rules_.dense_rows - staged_);
-  Index count = batch.input.sparse() != nullptr ? 0 : most;
+  Index count = batch.input.sparse() != nullptr && rules_.thin_entries > 0 ? 0 : most;
   while (count < most && !is_thin(batch.input, first + count)) {
     ++count;
   }

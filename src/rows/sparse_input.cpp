@@ -85,16 +85,23 @@ const void* SparseInput::value_address(Index entry) const {
   return static_cast<const std::byte*>(view_.data) + entry * size_of(view_.type);
 }
 
-bool SparseInput::read_places(Index owner, Index first, Index count, std::int32_t* out) const {
+void SparseInput::refuse_place(Index owner, Index place) const {
   const bool by_columns = view_.sparse.by_columns;
-  const Index end = by_columns ? view_.rows : view_.cols;
+  throw InvalidInput(message(caller_, by_columns ? ": column " : ": row ", owner, " has the index ", place,
+                             ", but there are ", by_columns ? view_.rows : view_.cols,
+                             by_columns ? " rows" : " columns", "; an index counts from 0"));
+}
+
+bool SparseInput::read_places(Index owner, Index first, Index count, std::int32_t* out) const {
+  const Index end = view_.sparse.by_columns ? view_.rows : view_.cols;
   return with_integers(view_.sparse.places, view_.sparse.place_type, [&](const auto* all) {
     const auto* places = all + first;
     const bool rising = rise(places, count);
-    for (Index i = 0; i < count; i += rising && i == 0 && count > 1 ? count - 1 : 1) {
-      require(places[i] >= 0 && places[i] < end, caller_, by_columns ? ": column " : ": row ", owner,
-              " has the index ", places[i], ", but there are ", end, by_columns ? " rows" : " columns",
-              "; an index counts from 0");
+    const Index step = rising ? std::max<Index>(count - 1, 1) : 1;  // then the two ends are enough
+    for (Index i = 0; i < count; i += step) {
+      if (places[i] < 0 || places[i] >= end) {
+        refuse_place(owner, places[i]);
+      }
     }
     std::transform(places, places + count, out, [](auto place) { return static_cast<std::int32_t>(place); });
     return rising;
@@ -140,29 +147,47 @@ std::pair<Index, kernels::Values> SparseInput::read_into(Index row, SparseStore&
   return {count, count == stored ? worst : kernels::inspect(RawRows::of(room.values, 1, count, count))};
 }
 
+template <class Value, class Place, class T>
+void SparseInput::add_entries(Index row, const Value* values, const Place* places, Index count,
+                              T* out) const {
+  const auto cols = static_cast<std::uint64_t>(view_.cols);
+#pragma GCC unroll 4
+  for (Index i = 0; i < count; ++i) {
+    if (static_cast<std::uint64_t>(places[i]) >= cols) [[unlikely]] {
+      refuse_place(row, places[i]);
+    }
+    out[places[i]] = static_cast<T>(static_cast<Value>(out[places[i]]) + values[i]);
+  }
+}
+
 template <class T>
 void SparseInput::spread(Index first, Index count, T* out) const {
-  constexpr Index piece = 1024;
-  std::array<std::int32_t, piece> places;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  std::array<T, piece> values;             // NOLINT(cppcoreguidelines-pro-type-member-init)
-  std::fill_n(out, count * view_.cols, T{0});
-  for (Index row = first; row < first + count; ++row, out += view_.cols) {
-    Index reached = 0;
-    for (Index entry = start(row); entry < start(row + 1); entry += piece) {
-      const Index length = std::min(piece, start(row + 1) - entry);
-      const bool all_new = read_places(row, entry, length, places.data()) && places[0] >= reached;
-      reached = all_new ? places.data()[length - 1] + 1 : view_.cols;
-      if (all_new && reached - places[0] == length) {
-        kernels::convert(value_address(entry), view_.type, length, out + places[0]);
+  const Index cols = view_.cols;
+  with_integers(view_.sparse.places, view_.sparse.place_type, [&](const auto* all_places) {
+    for (Index row = first; row < first + count; ++row, out += cols) {
+      const auto* places = all_places + start(row);
+      const Index stored = entries(row);
+      const void* values = value_address(start(row));
+      if (stored == cols && places[0] == 0 && places[cols - 1] == cols - 1 && rise(places, cols)) {
+        kernels::convert(values, view_.type, cols, out);
         continue;
       }
-      kernels::convert(value_address(entry), view_.type, length, values.data());
-      for (Index i = 0; i < length; ++i) {
-        T& sum = out[places.data()[i]];
-        sum = all_new ? values.data()[i] : static_cast<T>(sum_of(sum, values.data()[i], view_.type));
+      std::fill_n(out, cols, T{0});
+      if (view_.type == ElementType::f64) {
+        add_entries(row, static_cast<const double*>(values), places, stored, out);
+      } else if (view_.type == ElementType::f32) {
+        add_entries(row, static_cast<const float*>(values), places, stored, out);
+      } else {
+        constexpr Index piece = 512;
+        std::array<double, piece> whole;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+        for (Index done = 0; done < stored; done += piece) {
+          const Index length = std::min(piece, stored - done);
+          kernels::convert(value_address(start(row) + done), view_.type, length, whole.data());
+          add_entries(row, whole.data(), places + done, length, out);
+        }
       }
     }
-  }
+  });
 }
 
 template void SparseInput::spread(Index, Index, double*) const;

@@ -36,6 +36,9 @@ class SparseInput {
   [[nodiscard]] const void* value_address(Index entry) const;
   /// Copies and checks the places of entries in a row or column. True if they rise.
   bool read_places(Index owner, Index first, Index count, std::int32_t* out) const;
+  [[noreturn]] void refuse_place(Index owner, Index place) const;
+  template <class Value, class Place, class T>
+  void add_entries(Index row, const Value* values, const Place* places, Index count, T* out) const;
   void turn_into_rows();
 
   const char* caller_;

@@ -38,8 +38,9 @@ Index working_rank(const Options& options, Index n_components, Index n_features)
 
 BlockRules Plan::block_rules() const {
   const Index d = n_features;
-  // Above these densities dense products are faster. Gaps are only filled in dense rows.
-  const Index thin = options.missing == Missing::impute ? 0 : d / (rank > 0 ? 6 : 20) + 1;
+  // Dense products are faster above these densities, and on narrow rows. Gaps are only filled in dense rows.
+  const bool never_thin = options.missing == Missing::impute || d < 100;
+  const Index thin = never_thin ? 0 : d / (rank > 0 ? 4 : 16) - 4;
   // Enough entries to outweigh a block's work on the triangle or on the kept directions.
   const Index entries = rank > 0 ? std::clamp<Index>(2 * std::min<Index>(rank, 1 << 22) * d, 1 << 20, 1 << 22)
                                  : std::clamp<Index>(std::min<Index>(d, 1 << 12) * d / 4, 1 << 13, 1 << 22);

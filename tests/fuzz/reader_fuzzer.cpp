@@ -16,8 +16,10 @@ std::string transcript(std::string_view bytes, std::size_t piece) {
   cli::InputSettings settings;
   settings.keep = bytes.size() % 5 == 0 ? cli::Names{"1"} : cli::Names{};
   settings.na_values = bytes.size() % 7 == 0 ? cli::Names{"2,x"} : cli::Names{};
+  settings.dim = bytes.size() % 17 == 0 ? 9 : 0;
   settings.skip_rows = bytes.size() % 11 == 0 ? 1 : 0;
-  const cli::Expectation expected{.accepts_gaps = true, .answers_rows = bytes.size() % 3 == 0};
+  const cli::Expectation expected{
+      .accepts_gaps = true, .most_sparse_features = 99, .answers_rows = bytes.size() % 3 == 0};
   cli::ByteSource source("fuzz", [&](char* out, std::size_t room) {
     const std::size_t count = bytes.copy(out, std::min(room, piece));
     bytes.remove_prefix(count);
@@ -29,7 +31,7 @@ std::string transcript(std::string_view bytes, std::size_t piece) {
     const auto reader = cli::open_reader(source, nullptr, settings, expected);
     for (cli::Batch batch; (batch = reader->next(50)).rows.rows > 0;) {
       reader->explain_refusal();
-      if (batch.rows.cols != std::ssize(reader->selection().features) ||
+      if (batch.rows.cols != reader->selection().n_features ||
           std::ssize(batch.kept) != batch.rows.rows * std::ssize(settings.keep)) {
         std::abort();
       }

@@ -90,8 +90,6 @@ REFUSED = {
     "no rows": "",
     "gzip data is truncated": gzip.compress(text().encode())[:-9],
     "gzip data is damaged": gzip.compress(text().encode()) + b"\0\0more",
-    "Matrix Market": "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1.5\n2 2 2.5\n",
-    "libsvm": "# made by hand\n+1 1:1.5 3:0.5\n-1\n-1 qid:4 2:1e-3 # note\n",
     "truncated in row 12": npy(TABLE)[:-3],
     "row 2, column 1: nan": npy(np.array([[1, 2], [np.nan, 3]])),
     "plain floats or integers": npy(TABLE.astype(complex)),

@@ -11,7 +11,8 @@ void export_model(const Arguments& arguments) {
     destination.refuse_existing("--force to replace it");
   }
   LoadedModel state(arguments.state);
-  write_notes({state.notes.feature_names}, state.metadata);
+  write_notes({.feature_names = state.notes.feature_names, .first_index = state.notes.first_index},
+              state.metadata);
   save(state.model, arguments.output, state.metadata);
 }
 

@@ -26,6 +26,7 @@ class FitJob {
              .refining = describe(arguments.refining)},
         pca_(std::move(start.pca)),
         names_(std::move(start.feature_names)),
+        first_index_(start.first_index),
         metadata_(std::move(start.metadata)),
         progress_(arguments.files, !arguments.quiet),
         inputs_to_skip_in_(job_.positions.size()),
@@ -76,12 +77,15 @@ class FitJob {
       throw;
     }
     progress_.finish_file(file.bytes_read());
-    inputs_.push_back({job_.positions[index], file.bytes_read()});
+    inputs_.push_back({job_.positions[index], file.bytes_read(), first_index_, pca_.n_features()});
     can_read_again_ = can_read_again_ && file.size() && arguments_.files[index] != "-";
   }
 
   std::unique_ptr<Reader> open(InputFile& file, std::size_t index) {
-    const Expectation expected{names_, pca_.n_features(), arguments_.options.missing != Missing::reject};
+    Expectation expected = expectation_of_fit(arguments_.options);
+    expected.names = names_;
+    expected.n_features = pca_.n_features();
+    expected.first_index = first_index_;
     auto reader = open_reader(file.source(), &file, arguments_.input, expected);
     if (index == job_.positions.size()) {
       job_.positions.push_back(reader->position());
@@ -93,6 +97,7 @@ class FitJob {
     if (names_.empty()) {
       names_ = reader->selection().feature_names;  // so that every later file is matched by name
     }
+    first_index_ = first_index_ ? first_index_ : reader->selection().first_index;
     if (reader->selection().notes != last_notes_ && !recorded_.finished) {
       last_notes_ = reader->selection().notes;
       for (const std::string& note : last_notes_) {
@@ -177,7 +182,7 @@ class FitJob {
 
   void checkpoint(bool finished, const PassNotes* passes = nullptr) {
     const bool for_resuming = !finished || wants_checkpoints();
-    StateNotes notes{names_, {}, job_};
+    StateNotes notes{names_, {}, job_, first_index_};
     notes.job->finished = finished;
     notes.job->must_refit |= !for_resuming;
     for (const Position& position : job_.positions) {
@@ -263,6 +268,7 @@ class FitJob {
   IncrementalPCA pca_;
   std::optional<Rewind> rewind_;
   Names names_;
+  std::optional<std::int64_t> first_index_;
   Metadata metadata_;
   Progress progress_;
   Names last_notes_;

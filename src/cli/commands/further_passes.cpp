@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "commands/saved_job.hpp"
 #include "failure.hpp"
 #include "signals.hpp"
 
@@ -18,6 +19,10 @@ class PassReader {
   /// Each input is opened knowing what the first pass knew there, so that it is read alike.
   void read(std::size_t index, const ReadInput& input) {
     InputFile file(arguments_.files[index], input.bytes);
+    if (input.first_index) {
+      expected_.first_index = input.first_index;
+      expected_.n_features = input.n_features;
+    }
     const auto reader = open_reader(file.source(), &file, arguments_.input, expected_);
     if (index == notes_.positions.size()) {
       notes_.positions.push_back(reader->position());
@@ -30,7 +35,7 @@ class PassReader {
     }
     progress_.finish_file(file.bytes_read());
     expected_.names = expected_.names.empty() ? reader->selection().feature_names : expected_.names;
-    expected_.n_features = std::ssize(reader->selection().features);
+    expected_.n_features = reader->selection().n_features;
   }
 
  private:
@@ -64,7 +69,7 @@ class PassReader {
   Pass& pass_;
   Progress& progress_;
   const std::function<void()>& checkpoint_;
-  Expectation expected_{.accepts_gaps = arguments_.options.missing != Missing::reject};
+  Expectation expected_ = expectation_of_fit(arguments_.options);
   std::int64_t unsaved_rows_ = 0;
 };
 

@@ -13,6 +13,9 @@ struct ReadInput {
   Position end;
   /// Of the file itself, which may grow meanwhile.
   std::uint64_t bytes = 0;
+  /// For libsvm text, which must not be measured again if it has grown.
+  std::optional<std::int64_t> first_index;
+  Index n_features = 0;
 };
 
 /// Reads the files again until `notes.refinement` is done. Whenever that stops or calls `checkpoint`, the

@@ -43,6 +43,13 @@ class Merger {
           "{} has the features {}, but the shards before it have {}; fit each with the same --columns", path,
           list(notes.feature_names), list(notes_.feature_names));
     }
+    if (notes.first_index && notes_.first_index && notes.first_index != notes_.first_index) {
+      throw Failure(
+          Exit::conflict,
+          "{} counts features from {}, unlike the shards before it; fit each with the same --first-index",
+          path, *notes.first_index);
+    }
+    notes_.first_index = notes.first_index ? notes.first_index : notes_.first_index;
     if (count_++ == 0) {
       pca_ = shard.pca;
       return;

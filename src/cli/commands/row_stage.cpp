@@ -60,6 +60,7 @@ Expectation features_of(const LoadedModel& state) {
   return {.names = state.notes.feature_names,
           .n_features = state.model.n_features(),
           .accepts_gaps = state.model.options().missing != Missing::reject,
+          .first_index = state.notes.first_index,
           .answers_rows = true,
           .is_typical = [model = state.model](std::span<const double> values) {
             return is_typical(model, values);

@@ -28,6 +28,8 @@ std::map<std::string, std::string> describe(const InputSettings& input) {
           {"--totals", input.totals == Totals::refuse ? "" : name_of(input.totals)},
           {"--separator", character(input.separator)},
           {"--decimal", character(input.decimal)},
+          {"--first-index", input.first_index ? fmt::to_string(*input.first_index) : ""},
+          {"--transpose", input.transpose ? "true" : ""},
           {"--raw", input.raw_type},
           {"--dim", std::to_string(input.dim)},
           {"--skip-bytes", std::to_string(input.skip_bytes)}};
@@ -56,6 +58,19 @@ void require_same_job(const Arguments& arguments, const Options& saved_options, 
 
 }  // namespace
 
+Expectation expectation_of_fit(const Options& options) {
+  // The exact solver takes 4 d^2 bytes, and the truncated one about 100 k d.
+  constexpr Index most_exact = Index{1} << 15;
+  constexpr Index most_components_times_features = Index{1} << 28;
+  const Index k = options.n_components.value_or(most_exact);
+  return {.accepts_gaps = options.missing != Missing::reject,
+          .accepts_sparse = true,
+          .most_sparse_features =
+              options.solver == Solver::exact
+                  ? most_exact
+                  : std::max(most_exact, most_components_times_features / std::max<Index>(k, 1))};
+}
+
 StartingPoint start_afresh(const Arguments& arguments) {
   return {.recorded = {describe(arguments.input), {}}, .pca = IncrementalPCA(arguments.options)};
 }
@@ -77,6 +92,7 @@ StartingPoint start_from_saved_job(const Arguments& arguments) {
     return start;
   }
   start.feature_names = notes.feature_names;
+  start.first_index = notes.first_index;
   if (std::optional<Rewind> rewind = read_rewind(path, start.metadata)) {
     start.positions = start.recorded.positions;
     start.positions.back() = rewind->position;

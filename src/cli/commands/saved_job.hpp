@@ -14,8 +14,12 @@ struct StartingPoint {
   /// The rows before those positions.
   IncrementalPCA pca;
   Names feature_names = {};
+  std::optional<std::int64_t> first_index = std::nullopt;
   Metadata metadata = {};
 };
+
+/// Before any input is known.
+Expectation expectation_of_fit(const Options& options);
 
 StartingPoint start_afresh(const Arguments& arguments);
 

@@ -12,7 +12,9 @@ void transform(const Arguments& arguments) {
                   state.model.n_components());
   }
   const Model model = state.model.truncated(k);
-  run_stage(arguments, destination, features_of(state),
+  Expectation expected = features_of(state);
+  expected.accepts_sparse = true;
+  run_stage(arguments, destination, expected,
             matrix_stage(component_names(k), [&](const MatrixView& rows, const OutputView& out) {
               model.transform_into(rows, out);
             }));

@@ -236,6 +236,7 @@ Selection select_columns(const std::string& file, const std::vector<Column>& col
   for (std::size_t j = 0; j < columns.size(); ++j) {
     selection.dictated.push_back(all_dictated || reasons[j] != columns[j].objection);
   }
+  selection.n_features = std::ssize(selection.features);
   selection.feature_names = table.has_header() ? table.labels(selection.features) : Names{};
   selection.kept_names = table.labels(selection.kept);
   selection.notes = describe(table, selection.features, reasons);

@@ -18,7 +18,11 @@ struct Column {
 
 /// Which columns of a file are used, by their positions from 0.
 struct Selection {
+  /// Empty for a sparse file, which uses them all.
   std::vector<std::size_t> features;
+  Index n_features = 0;
+  /// In libsvm text, the index of the first.
+  std::optional<std::int64_t> first_index;
   std::vector<std::size_t> kept;
   /// For each column: flags or the model's names decided its use, whatever it holds.
   std::vector<bool> dictated;

@@ -65,7 +65,7 @@ bool falling(const Values& values) {
   return std::ranges::adjacent_find(values, std::less_equal()) == values.end();
 }
 
-// ---- Formats that look like a table
+// ---- libsvm, which looks like a table
 
 bool is_libsvm_row(const Row& row) {
   const auto is_entry = [](const Cell& cell) {
@@ -341,11 +341,8 @@ constexpr std::array<ColumnRule, 7> column_rules{{
 
 }  // namespace
 
-std::string_view guess_foreign_format(std::string_view text, const InputSettings& settings) {
-  if (equals_in_any_case(text.substr(0, text.find_first_of(" \t")), "%%MatrixMarket")) {
-    return "Matrix Market";
-  }
-  return settings.separator == 0 && text.find(':') != absent && is_libsvm(text) ? "libsvm (svmlight)" : "";
+bool guess_libsvm(std::string_view text, const InputSettings& settings) {
+  return settings.separator == 0 && text.find(':') != absent && is_libsvm(text);
 }
 
 Sample guess_separator(std::string_view text, std::int64_t first_line, const InputSettings& settings) {

@@ -9,8 +9,8 @@ namespace streampca::cli {
 /// With this many rows of data, a layout that is not yet certain needs the whole sample.
 inline constexpr std::size_t rows_to_settle = 10;
 
-/// The name of a format that only looks like a table; empty if it is none.
-std::string_view guess_foreign_format(std::string_view text, const InputSettings& settings);
+/// Whether most lines are a label followed by index:value pairs.
+bool guess_libsvm(std::string_view text, const InputSettings& settings);
 
 Sample guess_separator(std::string_view text, std::int64_t first_line, const InputSettings& settings);
 

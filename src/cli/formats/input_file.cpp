@@ -14,7 +14,8 @@
 namespace streampca::cli {
 
 InputFile::InputFile(const std::string& path, std::uint64_t limit)
-    : source_(path == "-" ? "standard input" : path,
+    : path_(path),
+      source_(path == "-" ? "standard input" : path,
               [this](char* out, std::size_t size) { return read(out, size); }),
       // Without O_NONBLOCK a FIFO would wait here for its writer, and not in `read`, which heeds signals.
       descriptor_(path == "-" ? ::dup(STDIN_FILENO)

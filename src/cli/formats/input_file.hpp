@@ -22,6 +22,7 @@ class InputFile {
   /// Fewer bytes than asked for only at the end.
   std::size_t read_at(char* out, std::size_t size, std::uint64_t offset);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   /// Known for a regular file.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
@@ -29,6 +30,7 @@ class InputFile {
  private:
   std::size_t read(char* out, std::size_t size);
 
+  std::string path_;
   ByteSource source_;
   int descriptor_;
   std::uint64_t limit_;

@@ -349,9 +349,6 @@ class LayoutFinder {
 
 Layout find_layout(const std::string& file, std::string_view text, std::int64_t first_line,
                    const InputSettings& settings, const Expectation& expected) {
-  if (const std::string_view format = guess_foreign_format(text, settings); !format.empty()) {
-    throw Failure(Exit::bad_input, "{}: this is a {} file; save it as CSV or .npy", file, format);
-  }
   const Sample sample = guess_separator(text, first_line, settings);
   for (const Row& row : sample.rows) {
     if (row.cells.size() > max_columns) {

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "formats/gzip.hpp"
+#include "formats/lines.hpp"
 #include "formats/records.hpp"
+#include "formats/sparse_reader.hpp"
 
 namespace streampca::cli {
 
@@ -21,10 +23,20 @@ bool Reader::skip_to(const Position& position) {
 std::unique_ptr<Reader> open_reader(ByteSource& source, InputFile* file, const InputSettings& settings,
                                     const Expectation& expected) {
   const bool compressed = unzip_if_gzipped(source, settings);
-  if (!settings.raw_type.empty() || source.starts_with("\x93NUMPY")) {
+  const bool binary = !settings.raw_type.empty() || source.starts_with("\x93NUMPY");
+  const std::int64_t line = binary ? 0 : 1 + skip_preamble(source, settings.skip_rows);
+  if (!binary && is_matrix_market(source)) {
+    return open_matrix_market(source, line, file != nullptr ? file->path() : "-", settings, expected);
+  }
+  if (settings.transpose) {
+    throw Failure(Exit::usage, "{}: --transpose is for Matrix Market files, and this is none", source.name());
+  }
+  if (binary) {
     return open_binary(source, compressed ? nullptr : file, settings, expected);
   }
-  return open_text(source, settings, expected);
+  const bool told_libsvm = settings.dim > 0 || settings.first_index;
+  std::unique_ptr<Reader> table = told_libsvm ? nullptr : open_text(source, line, settings, expected);
+  return table ? std::move(table) : open_libsvm(source, line, settings, expected);
 }
 
 std::string_view complaint_about(double value, bool accepts_gaps) {

@@ -68,7 +68,9 @@ class Reader {
 std::unique_ptr<Reader> open_reader(ByteSource& source, InputFile* file, const InputSettings& settings,
                                     const Expectation& expected);
 
-std::unique_ptr<Reader> open_text(ByteSource& source, const InputSettings& settings,
+/// Null, with nothing consumed, if the text is libsvm's and not a table. `line` is the number of its next
+/// line.
+std::unique_ptr<Reader> open_text(ByteSource& source, std::int64_t line, const InputSettings& settings,
                                   const Expectation& expected);
 std::unique_ptr<Reader> open_binary(ByteSource& source, InputFile* file, const InputSettings& settings,
                                     const Expectation& expected);

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +22,19 @@ inline constexpr std::size_t max_columns = std::size_t{1} << 20U;
 enum class Totals : std::uint8_t { refuse, skip, use };
 
 constexpr std::array<const char*, 3> choice_names(Totals /*kind*/) { return {"refuse", "skip", "use"}; }
+
+/// The indices in libsvm text.
+struct IndexRange {
+  bool has_zero = false;
+  std::int64_t highest = 0;
+};
+
+/// What looking through the command's files has shown, so that it is done once.
+struct Scans {
+  Names files;
+  std::optional<IndexRange> libsvm;
+  std::map<std::string, bool> in_row_order;
+};
 
 /// The flags that say how to read input.
 struct InputSettings {
@@ -41,6 +56,10 @@ struct InputSettings {
   std::int64_t dim = 0;
   std::int64_t skip_bytes = 0;
   bool never_gzip = false;
+
+  std::optional<std::int64_t> first_index;
+  bool transpose = false;
+  std::shared_ptr<Scans> scans = std::make_shared<Scans>();
 };
 
 /// What the model asks of its input.
@@ -50,6 +69,12 @@ struct Expectation {
   /// 0: any.
   Index n_features = 0;
   bool accepts_gaps = false;
+  /// Otherwise a sparse file is given with its zeros.
+  bool accepts_sparse = false;
+  /// A short sparse file could ask for more memory than any machine has.
+  std::optional<Index> most_sparse_features = std::nullopt;
+  /// Of the libsvm text that the model was fitted on.
+  std::optional<std::int64_t> first_index = std::nullopt;
   /// Each row gets a row of output from a finished model.
   bool answers_rows = false;
   /// Any leading part of the features will do, as when scores were cut to fewer components.

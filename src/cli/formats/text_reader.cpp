@@ -2,6 +2,7 @@
 
 #include "failure.hpp"
 #include "formats/guesses.hpp"
+#include "formats/lines.hpp"
 #include "formats/parse_ahead.hpp"
 #include "formats/reader.hpp"
 
@@ -10,12 +11,15 @@ namespace {
 
 using namespace std::string_view_literals;
 
+struct NotATable : std::exception {};
+
 /// Finds whole lines, and hands them to the guesses and then to the row parser.
 class TextReader : public Reader {
  public:
-  TextReader(ByteSource& source, const InputSettings& settings, const Expectation& expected)
+  TextReader(ByteSource& source, std::int64_t line, const InputSettings& settings,
+             const Expectation& expected)
       : Reader(source) {
-    skip_preamble(settings.skip_rows);
+    line_ = line;
     Layout layout = survey(settings, expected);
     source_.consume(std::min(layout.data.offset, source_.window().size()));
     line_ = layout.data.line;
@@ -28,7 +32,7 @@ class TextReader : public Reader {
   Batch next(Index max_rows) override {
     parsed_.rows = 0;
     parsed_.kept.clear();
-    while (parsed_.rows == 0 && skip_line_feed()) {
+    while (parsed_.rows == 0 && skip_line_feed(source_)) {
       read_lines(max_rows);
     }
     return {MatrixView::row_major(parsed_.values.data(), parsed_.rows, std::ssize(selection_.features)),
@@ -54,25 +58,6 @@ class TextReader : public Reader {
       }
     } while (found == absent && source_.extend());
     return found;
-  }
-
-  /// A line counts as soon as its CR is there, so its LF may come later. False at the end of the input.
-  bool skip_line_feed() {
-    if (source_.last_consumed() == '\r' && source_.starts_with("\n")) {
-      source_.consume(1);
-    }
-    return source_.require(1);
-  }
-
-  void skip_preamble(std::int64_t lines) {
-    if (source_.starts_with(byte_order_mark)) {
-      source_.consume(byte_order_mark.size());
-    }
-    while (skip_line_feed() && line_ <= lines) {
-      const std::size_t end = source_.window().find_first_of("\r\n");
-      source_.consume(end == absent ? source_.window().size() : end + 1);
-      line_ += end == absent ? 0 : 1;
-    }
   }
 
   /// The end of the next line that is not empty, after `from` in the window. `absent` if the input ends
@@ -101,6 +86,9 @@ class TextReader : public Reader {
     constexpr std::size_t fewest_lines = 8;
     constexpr std::size_t enough_bytes = std::size_t{1} << 18U;
     const auto guess = [&](std::string_view text) {
+      if (guess_libsvm(text, settings)) {
+        throw NotATable();
+      }
       return find_layout(name(), text, line_, settings, expected);
     };
     std::size_t last_attempt = 64;  // each attempt reads all the lines again
@@ -178,9 +166,11 @@ class TextReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> open_text(ByteSource& source, const InputSettings& settings,
-                                  const Expectation& expected) {
-  return std::make_unique<TextReader>(source, settings, expected);
+std::unique_ptr<Reader> open_text(ByteSource& source, std::int64_t line, const InputSettings& settings,
+                                  const Expectation& expected) try {
+  return std::make_unique<TextReader>(source, line, settings, expected);
+} catch (const NotATable&) {
+  return nullptr;
 }
 
 }  // namespace streampca::cli

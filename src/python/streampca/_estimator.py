@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 
 from . import _core, _metadata, _pickles
-from ._input import Rows, as_rows, as_weights, with_enough_rows
+from ._input import Rows, as_rows, as_weights, is_backed_sparse, pieces_of, weighted_pieces, with_enough_rows
 from ._names import Names, check_features, names_of
 from ._refining import pass_progress, warn_unless_converged
 from ._signals import last_step
@@ -175,17 +175,10 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self, X: Any, y: Any = None, *, sample_weight: ArrayLike | None = None, progress: bool = False
     ) -> IncrementalPCA:
         """Forget everything and fit the rows of X, in as many passes as it takes; with a progress bar if asked."""
-        rows, names = as_rows(X), names_of(X)
-        weights = None if sample_weight is None else as_weights(sample_weight)
-        self._check_first_batch(rows)
-        if weights is not None and self.n_components is None:
-            rows, weights = with_enough_rows(rows, weights, rows.shape[1])
-        # Even a disabled bar takes a lock that all bars share.
-        with pass_progress(rows.shape[0]) if progress else nullcontext() as show:
-            state = _core.fit_all(self, rows, names, weights, show)
+        state = self._fitted_aside(X, sample_weight, progress)
         if state.n_samples_seen == 0:
-            note = "" if weights is None else "; a row of weight zero does not count"
-            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {rows.shape}{note}")
+            note = "" if sample_weight is None else "; a row of weight zero does not count"
+            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {np.shape(X)}{note}")
         warn_unless_converged(state, bool(self.whiten), self.tolerance, stacklevel=2)
         last_step(self._state.take, state)
         return self
@@ -205,6 +198,10 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     ) -> IncrementalPCA:
         """Add the rows of X. `y` and `check_input` are ignored: input is always checked."""
         if sample_weight is None and last_step(self._state.try_array, self, X):
+            return self
+        if is_backed_sparse(X):
+            pieces = ((as_rows(rows), weights) for rows, weights in weighted_pieces(X, sample_weight))
+            last_step(self._state.add_pieces, self, lambda: next(pieces, None))
             return self
         rows, names = as_rows(X), names_of(X)
         weights = None if sample_weight is None else as_weights(sample_weight)
@@ -231,14 +228,8 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 "refine: let the function give (rows, weights) in place of sample_weight"
             )
         self._fitted_width()
-        replay: Callable[[], Iterable[Any]] = X if callable(X) else lambda: [(X, sample_weight)]
-        refinement, version = self._state.begin_refinement(self, 0)
-        while not refinement.done:
-            sums = refinement.next_pass()
-            for batch in replay():
-                self._add_to_pass(sums, batch)
-            refinement.take(sums)
-        last_step(self._state.end_refinement, refinement, version)
+        replay: Callable[[], Iterable[Any]] = X if callable(X) else lambda: weighted_pieces(X, sample_weight)
+        last_step(self._state.end_refinement, *self._further_passes(replay, passes_spent=0))
         return self
 
     def merge(self, other: IncrementalPCA) -> IncrementalPCA:
@@ -248,8 +239,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def transform(self, X: Any) -> NDArray[Any]:
         """The scores of X: float32 for float32 input, otherwise float64."""
-        model, rows = self._model_and_rows(X)
-        return model.transform(rows, rows.dtype == _FLOAT32)
+        return self._apply(_core.Model.transform, X, keeps_float32=True)
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
         """The rows that have the scores X, in the input's units."""
@@ -258,13 +248,11 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def reconstruction_error(self, X: Any) -> _Floats:
         """Per row: the squared residual, in the input's units."""
-        model, rows = self._model_and_rows(X)
-        return model.reconstruction_error(rows, False)[:, 0]
+        return self._apply(_core.Model.reconstruction_error, X)[:, 0]
 
     def score_samples(self, X: Any) -> _Floats:
         """Per row: the log-likelihood under probabilistic PCA."""
-        model, rows = self._model_and_rows(X)
-        return model.score_samples(rows, False)[:, 0]
+        return self._apply(_core.Model.score_samples, X)[:, 0]
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows."""
@@ -337,6 +325,34 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 "need more rows than columns for IncrementalPCA processing"
             )
 
+    def _fitted_aside(self, X: Any, sample_weight: ArrayLike | None, progress: bool) -> _core.Estimator:
+        if is_backed_sparse(X):
+            fresh = clone(self).partial_fit(X, sample_weight=sample_weight)
+            if fresh._state.n_samples_seen > 0 and self.max_passes != 1:
+                fresh._state.end_refinement(
+                    *fresh._further_passes(lambda: weighted_pieces(X, sample_weight), 1)
+                )
+            return fresh._state  # type: ignore[no-any-return]
+        rows, names = as_rows(X), names_of(X)
+        weights = None if sample_weight is None else as_weights(sample_weight)
+        self._check_first_batch(rows)
+        if weights is not None and self.n_components is None:
+            rows, weights = with_enough_rows(rows, weights, rows.shape[1])
+        # Even a disabled bar takes a lock that all bars share.
+        with pass_progress(rows.shape[0]) if progress else nullcontext() as show:
+            return _core.fit_all(self, rows, names, weights, show)
+
+    def _further_passes(
+        self, replay: Callable[[], Iterable[Any]], passes_spent: int
+    ) -> tuple[_core.Refinement, int]:
+        refinement, version = self._state.begin_refinement(self, passes_spent)
+        while not refinement.done:
+            sums = refinement.next_pass()
+            for batch in replay():
+                self._add_to_pass(sums, batch)
+            refinement.take(sums)
+        return refinement, version
+
     def _add_to_pass(self, sums: _core.Pass, batch: Any) -> None:
         has_weights = isinstance(batch, tuple) and len(batch) == 2 and np.ndim(batch[0]) == 2
         X, weights = batch if has_weights else (batch, None)
@@ -358,10 +374,16 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _model(self) -> _core.Model:
         return self._snapshot()[0]
 
-    def _model_and_rows(self, X: Any) -> tuple[_core.Model, Rows]:
-        (model, names), rows = self._snapshot(), as_rows(X)
-        check_features(self, model.n_features, names, rows.shape[1], names_of(X))
-        return model, rows
+    def _apply(
+        self, mapping: Callable[[_core.Model, Rows, bool], NDArray[Any]], X: Any, keeps_float32: bool = False
+    ) -> NDArray[Any]:
+        model, names = self._snapshot()
+        results = []
+        for _, piece in pieces_of(X) if is_backed_sparse(X) else [(None, X)]:
+            rows = as_rows(piece)
+            check_features(self, model.n_features, names, rows.shape[1], names_of(piece))
+            results.append(mapping(model, rows, keeps_float32 and rows.dtype == _FLOAT32))
+        return results[0] if len(results) == 1 else np.concatenate(results)
 
     def _frozen(self, model: _core.Model, names: Names) -> IncrementalPCA:
         frozen: IncrementalPCA = clone(self)

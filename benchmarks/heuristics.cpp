@@ -22,7 +22,7 @@ int main(int argc, char** argv) try {
   const auto fit = [&](const char* name, const Policy& policy) {
     Plan plan = make_plan(options, d, streampca::ElementType::f64);
     plan.policy = policy;
-    Estimator estimator({options, Past::empty(plan), PendingRows(plan.block_rows, d)});
+    Estimator estimator(Past::empty(plan));
     estimator.add(streampca::MatrixView::row_major(x.data(), x.rows(), d), nullptr);
     const ModelData model = estimator.model();
     std::cout << name << ' ' << std::setprecision(17) << model.explained_variance << ' '

@@ -1,4 +1,5 @@
 test('example_ingestion', executable('ingestion', 'ingestion.cpp', dependencies: streampca_dep))
+test('example_refining', executable('refining', 'refining.cpp', dependencies: streampca_dep))
 test('example_sensors', executable('sensors', 'sensors.cpp', dependencies: streampca_dep))
 resumable = executable('resumable', 'resumable.cpp', dependencies: streampca_dep)
 test('example_resumable', find_program('../tests/resumable_example.sh'), args: resumable, env: one_thread, timeout: 120)

@@ -224,3 +224,24 @@ TEST_CASE("entries may be unsorted or repeated, and a bad index changes nothing"
     CHECK(bytes_of(pca) == before);
   }
 }
+
+TEST_CASE("no variance is overstated where a search runs out of directions") {
+  // Standardized categories have two variances, 0 and about 1, so the vectors asked soon depend on each
+  // other.
+  Random random(4);
+  MatrixXd x = MatrixXd::Zero(1900, 110);
+  for (Index i = 0; i < x.rows(); ++i) {
+    x(i, random.integer(27, 109)) = 1;
+  }
+  const Options options{.n_components = 30, .standardize = true, .solver = Solver::truncated};
+  const VectorXd found = fit_sparse(options, x.sparseView()).model().singular_values();
+  CHECK((found - BatchSvd(x, options).singular_values.head(30)).maxCoeff() < 1e-8 * found(0));
+}
+
+TEST_CASE("a feature that is first seen late, in tiny units, starts from nothing") {
+  MatrixXd x = 1e-60 * documents(1400, 120, 4);
+  x.topLeftCorner(700, 10).setZero();
+  const Options options{
+      .n_components = 3, .standardize = true, .solver = Solver::truncated, .block_rows = 700};
+  CHECK(variance_error(fit_all(options, Csr(x.sparseView(0, 0))).model(), BatchSvd(x, options)) < 2e-3);
+}

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 #include <unistd.h>
+#include <Eigen/SparseCore>
 
 #include <thread>
 
@@ -109,4 +110,19 @@ TEST_CASE("a child that is forked after the threads have run can use them too" *
   int status = -1;
   waitpid(child, &status, 0);
   CHECK(status == 0);
+}
+
+TEST_CASE("the number of threads changes no bit of a sparse or a refined fit") {
+  Random random(7);
+  const MatrixXd dense = random.rows(1500, 500, decay(100, 0.2), 0.1);
+  const Eigen::SparseMatrix<double, Eigen::RowMajor> sparse = dense.sparseView(1, 0.5);
+  const auto results = [&](int threads) {
+    const WithThreads limit(threads);
+    const Options options{.n_components = 12, .solver = Solver::truncated};
+    const Model exact = fit_all({.n_components = 12}, sparse).model();
+    return std::pair(bytes_of(fit_all(options, dense)) + bytes_of(fit_all(options, sparse)) + bytes_of(exact),
+                     exact.transform(sparse));
+  };
+  REQUIRE(sparse.nonZeros() < dense.size() / 20);
+  CHECK(results(1) == results(3));
 }

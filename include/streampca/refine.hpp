@@ -11,7 +11,7 @@ namespace streampca {
 
 struct RefineOptions {
   /// Passes end once every component's |C v - lambda v| / lambda is measured below this. A variance is then
-  /// off by about its square.
+  /// off by about its square, or among nearly equal ones by up to the residual itself.
   double tolerance = 1e-2;
   /// The most times that the call reads the rows. Unset: eight beyond the first.
   std::optional<int> max_passes = std::nullopt;

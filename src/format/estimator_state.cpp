@@ -1,7 +1,5 @@
 #include <cmath>
 
-#include <cmath>
-
 #include "base/access.hpp"
 #include "fit/estimator.hpp"
 #include "format/objects.hpp"

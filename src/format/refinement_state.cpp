@@ -16,14 +16,14 @@ void serialize_coordinates(Archive& archive, KrylovState& state) {
     archive.field(*each, size, size);
   }
   const Index asked = state.asked.rows();
-  archive.field(state.roots, asked);
-  archive.check(state.images.rows() == asked && state.factor.rows() == asked && state.next.rows() >= 1 &&
-                    asked + state.next.rows() <= size,
+  archive.field(state.lower, asked, asked);
+  archive.check(state.images.rows() == asked && state.factor.rows() == asked && state.lower.rows() == asked &&
+                    state.next.rows() >= 1 && asked + state.next.rows() <= size,
                 "sizes that contradict each other");
   const double root = std::sqrt(max_energy);
   archive.check(is_bounded(state.asked, 2) && is_bounded(state.next, 2) &&
                     is_bounded(state.images, max_energy) && is_bounded(state.known, root) &&
-                    is_bounded(state.factor, root) && is_bounded(state.roots, root),
+                    is_bounded(state.factor, root) && is_bounded(state.lower, root),
                 "a search out of range");
 }
 

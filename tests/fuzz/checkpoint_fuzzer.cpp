@@ -31,6 +31,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       use(pca.model());
       pca.merge(pca);
       use(pca.model());
+    } else if (data[12] == 4) {
+      streampca::Pass pass = streampca::load_pass(in);
+      pass.merge(pass);
+    } else if (data[12] == 5) {
+      const streampca::Refinement refinement = streampca::load_refinement(in);
+      use(refinement.result().model());
+      static_cast<void>(refinement.next_pass());
     } else {
       use(streampca::load_model(in));
     }

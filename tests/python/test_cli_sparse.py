@@ -119,6 +119,7 @@ REFUSALS = {
     "from 1 to 16777216": HEADER + "5 2000000000 1\n1 1 1\n",
     "give a small -k": HEADER + "5 1000000 1\n1 1 1\n",
     "only 1; the file is truncated": HEADER + "5 5 9000000000000\n1 1 1\n",
+    "must begin the file": "\n" + HEADER + "5 5 2\n1 1 1\n2 2 2\n",
     "there are more": HEADER + "5 5 1\n1 1 1\n2 2 2\n",
     "line 3: the index '0'": HEADER + "5 5 1\n0 1 1\n",
     "'complex'": HEADER.replace("real", "complex") + "5 5 1\n1 1 1 1\n",

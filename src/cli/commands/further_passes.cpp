@@ -56,7 +56,8 @@ class PassReader {
       }
       position = reader.position();
       progress_.advance(rows.rows, file.bytes_read());
-      if ((unsaved_rows_ += rows.rows) == period) {
+      unsaved_rows_ += rows.rows;
+      if (unsaved_rows_ == period) {
         unsaved_rows_ = 0;
         checkpoint_();
       }

@@ -89,6 +89,12 @@ class TextReader : public Reader {
       if (guess_libsvm(text, settings)) {
         throw NotATable();
       }
+      if (text.find("%%MatrixMarket") != absent) {
+        throw Failure(
+            Exit::bad_input,
+            "{}: a Matrix Market header must begin the file; remove what precedes it, or give --skip-rows",
+            name());
+      }
       return find_layout(name(), text, line_, settings, expected);
     };
     std::size_t last_attempt = 64;  // each attempt reads all the lines again

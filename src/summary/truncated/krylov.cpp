@@ -26,27 +26,24 @@ void pad_columns(Matrix& coordinates, Index cols) {
   coordinates.conservativeResizeLike(Matrix::Zero(coordinates.rows(), cols));
 }
 
-/// rows = `mixing` times the new rows, which are nearly orthonormal.
+/// A change of rows towards orthonormal ones, which loses nothing of them.
 struct Normalized {
-  Matrix mixing;
-  /// The new rows are this times the old.
-  Matrix magnification;
-  /// The least share of a unit row that lay outside the others' span and above `floor`.
+  /// The new rows are `forward` times the old, and the old are `back` times the new.
+  Matrix forward;
+  Matrix back;
+  /// The least eigenvalue of the old rows' correlations. The new ones are orthonormal to epsilon over this.
   double independence = 1;
 };
 
-/// Through the eigenvectors of their Gram matrix, which drops what is dependent or shorter than `floor`.
-Normalized normalize(Matrix& rows, const Vector& floor) {
-  const Matrix products = symmetric(gram(rows));
+Normalized normalizer(const Matrix& products) {
   const Vector lengths = products.diagonal().cwiseSqrt();
-  const Vector inverse = (lengths.array() > floor.array()).select(reciprocal_or_zero(lengths), 0.0);
-  Spectrum axes = dense_eigenpairs(inverse.asDiagonal() * products * inverse.asDiagonal(), rows.rows());
-  axes = axes.head((axes.values.array() > 1e-13 * static_cast<double>(rows.rows())).count());
-  const Vector roots = axes.values.cwiseSqrt();
-  Matrix forward = roots.cwiseInverse().asDiagonal() * axes.vectors * inverse.asDiagonal();
-  rows = product(forward, rows);
-  return {lengths.asDiagonal() * axes.vectors.transpose() * roots.asDiagonal(), std::move(forward),
-          rows.rows() > 0 ? axes.values.minCoeff() : 1};
+  const Vector inverse = reciprocal_or_zero(lengths);
+  const Spectrum axes =
+      dense_eigenpairs(inverse.asDiagonal() * products * inverse.asDiagonal(), products.rows());
+  // What the Gram matrix cannot resolve is only magnified, and another round sees to it.
+  const Vector roots = axes.values.cwiseMax(1e-14 * static_cast<double>(products.rows())).cwiseSqrt();
+  return {roots.cwiseInverse().asDiagonal() * axes.vectors * inverse.asDiagonal(),
+          lengths.asDiagonal() * axes.vectors.transpose() * roots.asDiagonal(), axes.values.minCoeff()};
 }
 
 }  // namespace
@@ -112,21 +109,38 @@ Matrix Krylov::expand(const Matrix& coordinates) const {
   return product(coordinates.rightCols(used), basis().bottomRows(used));
 }
 
-Matrix Krylov::extend(Matrix rows, Index near) {
+Matrix Krylov::extend(Matrix rows, Index near, double leeway) {
   // Throughout, the input is `coordinates` times the basis plus `mixing` times the rows.
   Matrix coordinates = Matrix::Zero(rows.rows(), state_.size);
   Matrix mixing = Matrix::Identity(rows.rows(), rows.rows());
-  for (int round = 0; round < 4 && rows.rows() > 0; ++round, near = 0) {
+  if (rows.rows() == 0) {
+    return coordinates;
+  }
+  const Vector inverse_sizes = reciprocal_or_zero(rows.rowwise().norm());
+  constexpr int most_rounds = 8;
+  for (int round = 0; round < most_rounds; ++round, near = 0) {
     const auto part = basis().bottomRows(state_.size - near);
     const Matrix overlap = inner_products(rows, part);
     add_product(rows, overlap, part, -1);
     coordinates.rightCols(part.rows()) += product(mixing, overlap);
-    const Vector taken = overlap.rowwise().norm();
-    const Normalized normalized = normalize(rows, (round == 0 ? 16 * epsilon : 1e-6) * taken);
-    mixing = product(mixing, normalized.mixing);
-    // A round leaves an error of epsilon times what it took off, over what is left.
-    if (near == 0 && (normalized.magnification * taken.asDiagonal()).norm() < 300 &&
-        normalized.independence > 1e-3) {
+
+    // A row goes only once it is rounding error of every input row. Any more would break the bound.
+    const Matrix products = symmetric(gram(rows));
+    const Vector shares = (inverse_sizes.asDiagonal() * mixing).cwiseAbs().colwise().maxCoeff();
+    const Indices needed =
+        where(shares.cwiseProduct(products.diagonal().cwiseSqrt().transpose()).array() > 8 * epsilon);
+    if (std::ssize(needed) < rows.rows()) {
+      rows = rows(needed, every).eval();
+    }
+    if (needed.empty()) {
+      break;
+    }
+    const Normalized change = normalizer(products(needed, needed));
+    rows = product(change.forward, rows);
+    mixing = product(mixing(every, needed), change.back);
+    // A round multiplies the basis's own error by what it took off, over what is left.
+    const Vector taken = overlap(needed, every).rowwise().norm();
+    if (near == 0 && (change.forward * taken.asDiagonal()).norm() < leeway && change.independence > 1e-3) {
       break;
     }
   }
@@ -143,7 +157,7 @@ Matrix Krylov::extend(Matrix rows, Index near) {
 
 void Krylov::add_probes(Matrix probes) {
   const Index before = state_.size;
-  extend(std::move(probes), 0);
+  extend(std::move(probes), 0, 1);
   append_rows(state_.next, Matrix::Identity(state_.size, state_.size).bottomRows(state_.size - before));
 }
 
@@ -161,19 +175,21 @@ bool Krylov::agrees_with(const ConstMatrixRef& images, Digits digits) const {
          1e3 * product_noise(digits) * (state_.images.stableNorm() + images.stableNorm());
 }
 
-void Krylov::add_to_factor(Vector image, double ridge) {
-  // A row of Cholesky's method. The ridge outweighs rounding, which could otherwise break the bound.
-  const Index place = state_.roots.size();
+void Krylov::add_to_factor(const ConstMatrixRef& image, double ridge) {
+  // A row of Cholesky's method. The ridge outweighs rounding, which could otherwise break the bound. The
+  // entries come from the later image, so that what rounding has left in it along the earlier ones cancels.
+  const Index place = state_.factor.rows();
+  auto row = state_.lower.row(place);
+  row.head(place + 1) = inner_products(image, state_.asked.topRows(place + 1));
   for (Index i = 0; i < place; ++i) {
-    if (state_.roots(i) > 0) {
-      image -= image.dot(state_.asked.row(i)) / state_.roots(i) * state_.factor.row(i);
-    }
+    const double root = state_.lower(i, i);
+    row(i) = root > 0 ? (row(i) - row.head(i).dot(state_.lower.row(i).head(i))) / root : 0;
   }
-  const double pivot = image.dot(state_.asked.row(place));
-  const double root = pivot > std::max(ridge, 1e-290) ? std::sqrt(pivot + ridge) : 0;
-  state_.roots.conservativeResize(place + 1);
-  state_.roots(place) = root;
-  append_rows(state_.factor, root > 0 ? Vector(image / root) : Vector::Zero(image.size()));
+  const double pivot = row(place) - row.head(place).squaredNorm();
+  row(place) = pivot > std::max(ridge, 1e-290) ? std::sqrt(pivot + ridge) : 0;
+  Matrix rest = image;
+  add_product(rest, row.head(place), state_.factor, -1);
+  append_rows(state_.factor, (row(place) > 0 ? 1 / row(place) : 0) * rest);
 }
 
 void Krylov::take(Matrix images, Digits digits) {
@@ -182,10 +198,12 @@ void Krylov::take(Matrix images, Digits digits) {
   images /= unit;
   const Index before = state_.size;
   const Index near = std::max<Index>(first_used_column(state_.next) - n_next(), 0);
-  Matrix coordinates = unit * extend(std::move(images), near);
+  const double leeway = n_asked() == 0 ? 300 : 1;  // once only, or the errors would compound
+  Matrix coordinates = unit * extend(std::move(images), near, leeway);
   const Vector ridges = product_noise(digits) * coordinates.rowwise().stableNorm();
   append_rows(state_.asked, state_.next);
   append_rows(state_.images, coordinates);
+  state_.lower.conservativeResizeLike(Matrix::Zero(n_asked(), n_asked()));
   if (state_.products_hold_known) {
     add_product(coordinates, inner_products(state_.next, state_.known), state_.known, -1);
   }

@@ -18,9 +18,10 @@ struct KrylovState {
   Matrix asked;
   Matrix images;
   Matrix next;
-  /// F = L^-1 Q G, where L L^T = Q G Q^T, and the diagonal of L. A vector that told nothing has zeros.
+  /// F = L^-1 Q G, and L, where L L^T = Q G Q^T. A vector that told nothing has zeros in F and on the
+  /// diagonal.
   Matrix factor;
-  Vector roots;
+  Matrix lower;
 };
 
 /// The strongest pairs of the bound, in the basis's coordinates.
@@ -66,9 +67,9 @@ class Krylov {
   [[nodiscard]] auto basis() const { return state_.basis.topRows(state_.size); }
   [[nodiscard]] Matrix expand(const Matrix& coordinates) const;
   /// Adds to the basis what it lacks of the rows, and returns their coordinates. They are expected to lie
-  /// mostly along the basis from `near` on.
-  Matrix extend(Matrix rows, Index near);
-  void add_to_factor(Vector image, double ridge);
+  /// mostly along the basis from `near` on. `leeway` is the factor by which its orthogonality may suffer.
+  Matrix extend(Matrix rows, Index near, double leeway);
+  void add_to_factor(const ConstMatrixRef& image, double ridge);
 
   KrylovState state_;
 };

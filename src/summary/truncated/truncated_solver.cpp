@@ -184,7 +184,14 @@ void TruncatedSolver::truncate(const CentredBlock& z, const Totals& totals, bool
 
 void TruncatedSolver::adopt(Matrix rows, const Matrix& tested, const Totals& totals) {
   Loss& loss = state_.loss;
-  const Vector dropped = totals.scaled(totals.diagonal - totals.imputed) - column_energy(rows);
+  const Vector diagonal = totals.scaled(totals.diagonal - totals.imputed);
+  const Vector held = column_energy(rows);
+  // Rounding leaves something in a feature that has next to nothing, and a change of scales could blow that
+  // up.
+  for (const Index j : where(held.array() > 2 * diagonal.array().max(0.0))) {
+    rows.col(j) *= std::sqrt(std::max(diagonal(j), 0.0) / held(j));
+  }
+  const Vector dropped = diagonal - held;
   if (dropped.sum() >= gram_resolution * totals.trace()) {
     loss.dropped = dropped.cwiseMax(0.0);
     loss.sketch = tested;

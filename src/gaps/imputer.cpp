@@ -113,6 +113,9 @@ double Imputer::bounded(Index feature, double deviation, double root_weight) con
 }
 
 void Imputer::fill_deviations(Matrix& rows, double weight, const Conditional::Visitor& visit) const {
+  if (rows.rows() == 0) {
+    return;
+  }
   // A feature that has never left the centre says nothing about the others, and its gaps need no thought.
   const Vector gain = model_.scale.cwiseInverse();
   Matrix scaled = rows * gain.asDiagonal();

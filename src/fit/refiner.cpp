@@ -30,8 +30,8 @@ Indices contenders(const TruncatedState& state, Index k, const Policy& switches)
                                         scores(state.loss.sketch / unit), switches);
   const Vector likely = energy / unit + arrears.diagonal().transpose().cwiseMax(0.0);
   const double last = likely(largest(likely, std::min(k, likely.size())).back());
-  Indices rows = where(likely.array() + energy.minCoeff() / unit >= last);
-  std::ranges::stable_sort(rows, std::greater(), [&](Index i) { return energy(i); });
+  Indices rows = largest(energy, energy.size());
+  std::erase_if(rows, [&](Index i) { return likely(i) + energy.minCoeff() / unit < last; });
   return rows;
 }
 

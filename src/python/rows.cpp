@@ -116,7 +116,7 @@ void Rows::poll(const void* self, Index first) {
   const bool reports = !rows.progress_.is_none();
   // The last chance to cancel. Only a swap follows, so the GIL is kept.
   const bool last = first == rows.view_.rows;
-  if (first == 0) {
+  if (first == 0 && rows.view_.rows > 1) {  // a lone row has no second piece to time
     rows.polled_at_ = std::chrono::steady_clock::now();
   }
   // A busy Python thread gives up the GIL only after 5 ms, so it is asked for only where there is a use.

@@ -127,9 +127,13 @@ Matrix DenseBlock::times_scatter_as(const ConstMatrixRef& vectors) const {
   const double size = unit();
   const Vector gain = gains() / size;
   const Temporary<T> columns(cols(), vectors.rows());
-  for_each_piece(cols(), 256, vectors.size() * work_per_entry, [&](Index first, Index count) {
-    columns.view().middleRows(first, count) =
-        ((vectors.middleCols(first, count).array() + absorber<T>)-absorber<T>).transpose().template cast<T>();
+  for_each_piece(cols(), 64, vectors.size() * work_per_entry, [&](Index first, Index count) {
+    for (Index i = 0; i < vectors.rows(); ++i) {
+      columns.view().col(i).segment(first, count) =
+          ((vectors.row(i).segment(first, count).array() + absorber<T>)-absorber<T>)
+              .transpose()
+              .template cast<T>();
+    }
   });
   const Temporary<T> panel(std::min(height, rows()), cols());
   const Temporary<T> sums(vectors.rows(), cols());

@@ -377,13 +377,12 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _apply(
         self, mapping: Callable[[_core.Model, Rows, bool], NDArray[Any]], X: Any, keeps_float32: bool = False
     ) -> NDArray[Any]:
-        model, names = self._snapshot()
-        results = []
-        for _, piece in pieces_of(X) if is_backed_sparse(X) else [(None, X)]:
-            rows = as_rows(piece)
-            check_features(self, model.n_features, names, rows.shape[1], names_of(piece))
-            results.append(mapping(model, rows, keeps_float32 and rows.dtype == _FLOAT32))
-        return results[0] if len(results) == 1 else np.concatenate(results)
+        if is_backed_sparse(X):
+            frozen = self._frozen(*self._snapshot())
+            return np.concatenate([frozen._apply(mapping, piece, keeps_float32) for _, piece in pieces_of(X)])
+        (model, names), rows = self._snapshot(), as_rows(X)
+        check_features(self, model.n_features, names, rows.shape[1], names_of(X))
+        return mapping(model, rows, keeps_float32 and rows.dtype == _FLOAT32)
 
     def _frozen(self, model: _core.Model, names: Names) -> IncrementalPCA:
         frozen: IncrementalPCA = clone(self)

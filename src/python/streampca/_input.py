@@ -135,7 +135,7 @@ def with_enough_rows(
     rows: Rows, weights: NDArray[np.float64], wanted: int
 ) -> tuple[Rows, NDArray[np.float64]]:
     """scikit-learn's `fit` treats a whole weight as repeated rows, down to how many components there can be."""
-    whole = weights.shape == rows.shape[:1] and ((weights >= 0) & (weights % 1 == 0)).all()
+    whole = weights.shape == rows.shape[:1] and ((weights >= 0) & (weights == np.floor(weights))).all()
     if not whole or not np.count_nonzero(weights) < weights.sum() <= wanted:
         return rows, weights
     places = np.repeat(np.arange(len(weights)), weights.astype(int))

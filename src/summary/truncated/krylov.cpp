@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.hpp"
 #include "linalg/backend.hpp"
 #include "linalg/orthonormal.hpp"
 #include "linalg/products.hpp"
@@ -234,7 +235,8 @@ void Krylov::aim(const Bound& bound, Index k, double tolerance, Index least, Ind
   const Matrix wanted = weights.asDiagonal() * bound.outside;
   const Spectrum axes = right_spectrum(wanted, wanted.rows());
   const auto above = [&](double size) { return (axes.values.array() > size * size).count(); };
-  const Index count = std::min({std::max(above(0.5 * tolerance), least), above(1e-9), most});
+  // Products work on 16 vectors at a time.
+  const Index count = std::min({std::max(round_up(above(tolerance), 16), least), above(1e-9), most});
   state_.next = axes.vectors.topRows(count);
   if (count > 0) {
     orthonormalize_against(state_.next, state_.asked);

@@ -377,11 +377,13 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _apply(
         self, mapping: Callable[[_core.Model, Rows, bool], NDArray[Any]], X: Any, keeps_float32: bool = False
     ) -> NDArray[Any]:
-        if is_backed_sparse(X):
+        plain = type(X) is np.ndarray
+        if not plain and is_backed_sparse(X):
             frozen = self._frozen(*self._snapshot())
             return np.concatenate([frozen._apply(mapping, piece, keeps_float32) for _, piece in pieces_of(X)])
         (model, names), rows = self._snapshot(), as_rows(X)
-        check_features(self, model.n_features, names, rows.shape[1], names_of(X))
+        if not plain or names or rows.shape[1] != model.n_features:
+            check_features(self, model.n_features, names, rows.shape[1], names_of(X))
         return mapping(model, rows, keeps_float32 and rows.dtype == _FLOAT32)
 
     def _frozen(self, model: _core.Model, names: Names) -> IncrementalPCA:

@@ -67,7 +67,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         "single" keeps each variance within 1e-4 of itself, and is several times faster. "automatic" is single
         if the first batch is float32 or float16.
     tolerance : float
-        `fit` and `refine` read the rows again until each of a truncated model's `component_errors_` is below this.
+        `fit` and `refine` read the rows again until a truncated model's `component_errors_` are below this.
     max_passes : int or None
         The most times that one of those calls reads the rows. None allows eight further passes.
     """
@@ -174,7 +174,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def fit(
         self, X: Any, y: Any = None, *, sample_weight: ArrayLike | None = None, progress: bool = False
     ) -> IncrementalPCA:
-        """Forget everything and fit the rows of X, in as many passes as it takes; with a progress bar if asked."""
+        """Forget everything and fit X, in as many passes as it takes; with a progress bar if asked."""
         state = self._fitted_aside(X, sample_weight, progress)
         if state.n_samples_seen == 0:
             note = "" if sample_weight is None else "; a row of weight zero does not count"

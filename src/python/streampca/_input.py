@@ -116,7 +116,7 @@ def as_rows(X: Any) -> Rows:
         raise ValueError(f"X holds {array.dtype} values; times are not features")
     if array.dtype not in NATIVE_TYPES:
         return Blocks(array.shape, array.dtype, lambda rows: array[rows])
-    return array
+    return np.asarray(array)
 
 
 def as_readings(X: Any) -> tuple[Rows, Names]:
@@ -134,7 +134,7 @@ def as_weights(weights: Any) -> NDArray[np.float64]:
 def with_enough_rows(
     rows: Rows, weights: NDArray[np.float64], wanted: int
 ) -> tuple[Rows, NDArray[np.float64]]:
-    """scikit-learn's `fit` treats a whole weight as repeated rows, down to how many components there can be."""
+    """To scikit-learn's `fit` a whole weight is repeated rows, even in the number of components."""
     whole = weights.shape == rows.shape[:1] and ((weights >= 0) & (weights == np.floor(weights))).all()
     if not whole or not np.count_nonzero(weights) < weights.sum() <= wanted:
         return rows, weights

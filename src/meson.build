@@ -146,6 +146,14 @@ kernels = static_library(
   pic: true,
   kwargs: library_settings + {'override_options': required_options + ['unity=off']},
 ).extract_all_objects(recursive: false)
+# Meson 1.0 extracts one object too many from a target whose last group of files is full.
+foreach size : [get_option('unity_size'), 7, 9, 11]
+  if (sources.length() + backend.length()) % size != 0
+    library_settings += {'override_options': required_options + ['unity_size=@0@'.format(size)]}
+    break
+  endif
+endforeach
+
 if for_python
   streampca = static_library('streampca', sources, backend, objects: kernels, pic: true, kwargs: library_settings)
 else

@@ -25,9 +25,7 @@ IncrementalPCA& Pass::sums() {
 }
 
 void Pass::merge(const Pass& other) {
-  const detail::Matrix& own = query_of(sums_).vectors;
-  const detail::Matrix& others = query_of(other.sums_).vectors;
-  detail::require(own.rows() == others.rows() && own.cols() == others.cols() && own.isApprox(others, 1e-9),
+  detail::require(query_of(sums_).asks_for(query_of(other.sums_).vectors),
                   "merge: these are parts of different passes");
   sums_.merge(other.sums_);
 }

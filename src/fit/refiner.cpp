@@ -144,10 +144,7 @@ void Refiner::take(const Estimator& pass) {
   const BufferScope scope;
   const Summary sums = pass.folded().summary;
   const auto* product = std::get_if<ProductState>(&sums.state().solver);
-  const Matrix vectors = vectors_to_ask();
-  require(product != nullptr && product->query->vectors.rows() == vectors.rows() &&
-              product->query->vectors.cols() == vectors.cols() &&
-              product->query->vectors.isApprox(vectors, 1e-9),
+  require(product != nullptr && product->query->asks_for(vectors_to_ask()),
           "refine: this is not the pass that next_pass gave last");
   const Index asked = state_.search->n_next();
   require_same_rows(sums, product->image->topRows(asked));

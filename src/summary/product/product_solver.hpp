@@ -13,6 +13,12 @@ struct Query {
   Vector scale;
   Matrix vectors;
   Digits digits = Digits::full;
+
+  /// Up to the rounding of another processor.
+  [[nodiscard]] bool asks_for(const Matrix& others) const {
+    return vectors.rows() == others.rows() && vectors.cols() == others.cols() &&
+           vectors.isApprox(others, 1e-9);
+  }
 };
 
 /// Of the scaled scatter matrix C, only the product W C.

@@ -31,11 +31,12 @@ bool may_hide_copies(const Vector& values, Index k, Index width, double toleranc
 
 class SparseSearch {
  public:
-  SparseSearch(const Stack& stack, const Plan& plan, std::uint64_t seed)
+  SparseSearch(const Stack& stack, const Plan& plan, std::uint64_t seed, Digits digits)
       : stack_(stack),
         plan_(plan),
         seed_(seed),
-        tolerance_(plan.only_block ? plan.only_block->tolerance : policy::sparse_block_tolerance) {}
+        tolerance_(plan.only_block ? plan.only_block->tolerance : policy::sparse_block_tolerance),
+        digits_(digits) {}
 
   Matrix multiply(const ConstMatrixRef& vectors) {
     Matrix image = stack_.fresh.times_scatter(vectors, digits_);
@@ -106,7 +107,6 @@ class SparseSearch {
   }
 
   Matrix fresh_probes(Index count) { return random_rows(count, stack_.fresh.cols(), seed_ += 0x51ED270B1U); }
-  void use(Digits digits) { digits_ = digits; }
 
  private:
   [[nodiscard]] Index k() const { return stack_.n_components; }
@@ -130,14 +130,13 @@ class SparseSearch {
   const Plan& plan_;
   std::uint64_t seed_;
   double tolerance_;
-  Digits digits_ = Digits::full;
+  Digits digits_;
   std::int64_t passes_ = 0;
 };
 
 SparseMerge search_with(const Stack& stack, const Plan& plan, const Matrix& tests, std::uint64_t seed,
                         Digits digits) {
-  SparseSearch search(stack, plan, seed);
-  search.use(digits);
+  SparseSearch search(stack, plan, seed, digits);
   // The probes ride along with the test vectors, which leaves them pointing at what is strong in the block.
   Matrix vectors = tests;
   append_rows(vectors, search.fresh_probes(policy::random_probes));

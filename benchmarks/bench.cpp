@@ -13,6 +13,7 @@
 #include <iostream>
 #include <numeric>
 #include <streampca/streampca.hpp>
+#include <thread>
 
 namespace {
 
@@ -73,17 +74,25 @@ void time_saving(const streampca::IncrementalPCA& pca, const std::string& path) 
   }) << ' ' << bytes.size();
 }
 
-/// The mean, the 99.9th percentile and the worst.
+/// The median, the 99.99th percentile and the worst, after the warm-up. A period of 0 is as fast as it goes,
+/// and then the mean stands for the median.
 template <class T>
-void time_steps(const Rows<T>& x, const streampca::Options& options) {
-  streampca::AdaptiveMonitor live(options);
-  std::vector<double> times;
-  for (const auto row : x.rowwise()) {
-    times.push_back(seconds([&] { live.step(row); }));
+void time_steps(const Rows<T>& x, std::chrono::microseconds period) {
+  constexpr Index warmup = streampca::AdaptiveOptions().warmup;
+  streampca::AdaptiveMonitor live;
+  std::vector<double> times(static_cast<std::size_t>(x.rows()));
+  auto next = std::chrono::steady_clock::now();
+  for (Index i = 0; i < x.rows(); ++i) {
+    const Rows<T> row = x.row(i);
+    times.begin()[i] = seconds([&] { live.step(row); });
+    next = i < warmup ? std::chrono::steady_clock::now() : next + period;
+    std::this_thread::sleep_until(next);
   }
+  times.erase(times.begin(), times.begin() + warmup);
   std::ranges::sort(times);
-  std::cout << std::reduce(times.begin(), times.end()) / static_cast<double>(times.size()) << ' '
-            << times[times.size() * 999 / 1000] << ' ' << times.back();
+  const double mean = std::reduce(times.begin(), times.end()) / static_cast<double>(times.size());
+  std::cout << (period.count() > 0 ? times[times.size() / 2] : mean) << ' '
+            << times[times.size() * 9999 / 10'000] << ' ' << times.back();
 }
 
 template <streampca::Choice T>
@@ -120,7 +129,7 @@ void run(const std::vector<std::string>& words) {
   } else if (job == "save") {
     time_saving(fit(x, options, batch, false), words.at(2) + ".state");
   } else {
-    time_steps(x, options);
+    time_steps(x, std::chrono::microseconds(job == "paced" ? 1000 : 0));
   }
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from common import Array, best_of, in_cpp, row, stream, synthetic, table
 from sklearn.decomposition import IncrementalPCA as Sklearn
 from streampca import AdaptiveMonitor, IncrementalPCA, Monitor
@@ -13,26 +14,38 @@ def per_row(call: Callable[[Array], object], X: Array) -> float:
     return 1e6 * best_of(3, lambda: [call(one) for one in rows]) / len(rows)
 
 
+def paced() -> None:
+    table("`step` in C++ at 1 kHz, in µs", "d", "Median", "99.99th percentile", "× the median", "Worst")
+    for d in (52, 200, 1000):
+        X = synthetic(30_500, d)
+        X[np.arange(0, len(X), 50), np.arange(0, len(X), 50) % d] = np.nan
+        with in_cpp(X, 10, 1) as cpp:
+            median, (rare, worst) = cpp("paced")
+        row(d, 1e6 * median, 1e6 * rare, rare / median, 1e6 * worst)
+
+
 def run() -> None:
     X = synthetic(100_000, 52)
     ours, peer = (stream(partial(kind, 10), X[:1000], 100) for kind in (IncrementalPCA, Sklearn))
     peer_fit, peer_transform = per_row(peer.partial_fit, X[:1000]), per_row(peer.transform, X[:1000])
+    trained = Monitor.trained_on(X[:1000])
     with in_cpp(X, 10, 1) as cpp:
-        steps = cpp("step")
-    mean, (rare, worst) = 1e6 * steps.seconds, 1e6 * steps.values
+        step = 1e6 * cpp("step").seconds
     table("One row at a time, d = 52, k = 10", "Call", "µs", "× scikit-learn")
     for name, ours_time, peer_time in (
         ("Python `partial_fit`", per_row(ours.partial_fit, X), peer_fit),
         ("Python `transform`", per_row(ours.transform, X), peer_transform),
-        ("Python `Monitor.check`, against `transform`", per_row(Monitor(ours).check, X), peer_transform),
-        ("Python `step`, against both", per_row(AdaptiveMonitor(10).step, X), peer_fit + peer_transform),
         (
-            f"C++ `step` (99.9th percentile {rare:.0f} µs, worst {worst:.0f} µs)",
-            mean,
-            peer_fit + peer_transform,
+            "Python `check` of a trained monitor, against `transform`",
+            per_row(trained.check, X),
+            peer_transform,
         ),
+        ("Python `step`, against both", per_row(AdaptiveMonitor().step, X), peer_fit + peer_transform),
+        ("C++ `step`, against both", step, peer_fit + peer_transform),
     ):
         row(name, ours_time, peer_time / ours_time)
+
+    paced()
 
     table("Reading the model", "d", "k", "ms", "In blocks")
     for d, k in ((52, 10), (784, 50), (4096, 64)):

@@ -1,6 +1,5 @@
 // Watches six drifting sensors, survives a reboot, and names the one that fails.
 
-#include <algorithm>
 #include <iostream>
 #include <random>
 #include <sstream>
@@ -20,21 +19,17 @@ int main() {
     return row;
   };
 
-  streampca::AdaptiveMonitor live(
-      {.n_components = 1, .standardize = true, .missing = streampca::Missing::impute},
-      {.monitor = {.confidence = 0.999, .consecutive = 3}});
+  streampca::AdaptiveMonitor live({.missing = streampca::Missing::impute},
+                                  {.monitor = {.confidence = 0.9999}});
   for (int time = 0; time < 7000; ++time) {
     if (time == 3000) {  // a reboot; a real job saves to a path
       std::stringstream checkpoint;
       streampca::save(live, checkpoint);
       live = streampca::load_monitor(checkpoint).monitor;
     }
-    const Eigen::VectorXd row = read_sensors(time);
-    if (live.step(row).alarm) {
-      const std::vector<double> blame = live.monitor().contributions(row).combined;
-      const auto suspect = std::ranges::max_element(blame) - blame.begin();
-      std::cout << "alarm at row " << time << ": look at sensor " << suspect << '\n';
-      return time >= fault_starts && suspect == faulty_sensor ? 0 : 1;
+    if (const streampca::Step step = live.step(read_sensors(time)); step.alarm && step.suspect) {
+      std::cout << "alarm at row " << time << ": look at sensor " << *step.suspect << '\n';
+      return time >= fault_starts && step.suspect == faulty_sensor ? 0 : 1;
     }
   }
   return 1;

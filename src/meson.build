@@ -1,5 +1,6 @@
 sources = files(
   'base/buffer.cpp',
+  'base/errand.cpp',
   'base/parallel.cpp',
   'fit/estimator.cpp',
   'fit/imputation.cpp',
@@ -7,6 +8,7 @@ sources = files(
   'fit/past.cpp',
   'fit/refine.cpp',
   'fit/refiner.cpp',
+  'format/adaptive_state.cpp',
   'format/archive.cpp',
   'format/atomic_file.cpp',
   'format/checkpoint.cpp',
@@ -15,7 +17,7 @@ sources = files(
   'format/exact_state.cpp',
   'format/feature_names.cpp',
   'format/model_state.cpp',
-  'format/monitor_state.cpp',
+  'format/monitor_parts.cpp',
   'format/refinement_state.cpp',
   'format/truncated_state.cpp',
   'gaps/conditional.cpp',
@@ -40,9 +42,16 @@ sources = files(
   'model/tiles.cpp',
   'monitor/adaptive_monitor.cpp',
   'monitor/freeze_detector.cpp',
+  'monitor/index/detector.cpp',
+  'monitor/index/noise.cpp',
+  'monitor/index/sensors.cpp',
+  'monitor/index/training.cpp',
+  'monitor/index/wander.cpp',
   'monitor/limits.cpp',
   'monitor/monitor.cpp',
+  'monitor/monitor_state.cpp',
   'monitor/statistics.cpp',
+  'monitor/tutor.cpp',
   'rows/centred_block.cpp',
   'rows/dense_block.cpp',
   'rows/features.cpp',
@@ -154,14 +163,16 @@ foreach size : [get_option('unity_size'), 7, 9, 11]
   endif
 endforeach
 
+# The same target in every build, so that a compiler cache serves the Python package from the C++ build.
+core = static_library('core', sources, backend, pic: true, build_by_default: false, kwargs: library_settings)
+objects = [core.extract_all_objects(recursive: false), kernels]
+
 if for_python
-  streampca = static_library('streampca', sources, backend, objects: kernels, pic: true, kwargs: library_settings)
+  streampca = static_library('streampca', objects: objects, pic: true, kwargs: library_settings)
 else
   streampca = library(
     'streampca',
-    sources,
-    backend,
-    objects: kernels,
+    objects: objects,
     version: meson.project_version(),
     soversion: '0.2',
     install: true,
@@ -171,7 +182,7 @@ endif
 
 # For the tests and benchmarks that reach below the public headers.
 internals_dep = declare_dependency(
-  link_with: static_library('internals', objects: [streampca.extract_all_objects(recursive: false), kernels], build_by_default: false),
+  link_with: static_library('internals', objects: objects, build_by_default: false),
   include_directories: [public_includes, '.'],
   compile_args: private_args,
   dependencies: library_settings['dependencies'],

@@ -83,4 +83,19 @@ TEST_CASE("a frozen model and an adaptive monitor open whole and go on") {
   AdaptiveMonitor monitor = load_monitor(stored("adaptive.monitor")).monitor;
   CHECK_FALSE(monitor.step(monitor.monitor().model().mean()).alarm);
   CHECK(monitor.step(x.row(177)).alarm);
+
+  // From its own limits it goes over to an index, without a pause.
+  const Model old = monitor.monitor().model();
+  const MatrixXd scores =
+      Random(1).normal(2000, old.n_components()) * old.explained_variance().cwiseSqrt().asDiagonal();
+  const MatrixXd rows =
+      old.inverse_transform(scores) + 0.3 * Random(2).normal(2000, 13) * old.scale().asDiagonal();
+  int alarms = 0;
+  for (const auto row : rows.rowwise()) {
+    const Step step = monitor.step(row);
+    REQUIRE_FALSE(step.warming_up);
+    alarms += step.alarm ? 1 : 0;
+  }
+  CHECK(alarms < 120);
+  CHECK(monitor.step(rows.row(0) + 9 * old.scale()(4) * Eigen::RowVectorXd::Unit(13, 4)).suspect == 4);
 }

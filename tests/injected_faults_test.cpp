@@ -13,12 +13,19 @@ namespace {
 
 std::set<std::string> broken;
 bool device_is_full = false;
-std::int64_t allocations = 0;
+thread_local std::int64_t allocations = 0;
 
 template <class... Arguments>
 void lapack(const char* name, int* info, Arguments... arguments) {
   reinterpret_cast<void (*)(Arguments...)>(dlsym(RTLD_NEXT, name))(arguments...);
   *info = broken.contains(name) ? 1 : *info;
+}
+
+template <class Call>
+bool allocates(Call call) {
+  const std::int64_t before = allocations;
+  call();
+  return allocations > before;
 }
 
 std::size_t bytes_in_use() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
@@ -99,17 +106,8 @@ TEST_CASE("checking and transforming a row allocate nothing, and adding one only
   IncrementalPCA pca = fit(options, x.topRows(599));
   const Model model = pca.model();
   Monitor monitor(model);
-  AdaptiveMonitor adaptive(options, {.warmup = 600, .refresh = 250});
   Eigen::Matrix<float, 1, 10> scores;
-  const auto allocates = [](auto call) {
-    const std::int64_t before = allocations;
-    call();
-    return allocations > before;
-  };
-  for (Index i = 0; i < 601; ++i) {
-    adaptive.step(x.row(i));
-    monitor.check(x.row(i));
-  }
+  monitor.check(x.row(0));
   int closes = 0;
   for (Index i = 601; i < x.rows(); ++i) {
     REQUIRE_FALSE(allocates([&] { monitor.check(x.row(i)); }));
@@ -118,13 +116,29 @@ TEST_CASE("checking and transforming a row allocate nothing, and adding one only
       REQUIRE(pca.n_samples_seen() % 100 <= 1);  // the row after takes the next block's room
       ++closes;
     }
-    if (allocates([&] { adaptive.step(x.row(i)); })) {
-      const std::int64_t learned = adaptive.estimator().n_samples_seen();
-      REQUIRE((learned % 100 <= 1 || (learned - 600) % 250 == 0));
-    }
   }
   CHECK(closes >= 23);
-  CHECK(adaptive.estimator().n_samples_seen() > 2000);
+}
+
+TEST_CASE("after the warm-up a step allocates nothing, whatever the row") {
+  for (const Index d : {52, 300}) {
+    Random random(7);
+    RowMatrix x = random.with_gaps(random.rows(2600, d, 10 * decay(5), 1), 0.02);
+    x.col(1).head(700).setConstant(std::nan(""));  // it comes alive, so the monitor trains again
+    x.col(2).segment(800, 100).setConstant(0.5);
+    x.block(1000, 0, 5, d / 3).setConstant(std::nan(""));
+    x.middleRows(1100, 5).setConstant(std::nan(""));
+    x.col(3).segment(1200, 20).array() += 30;
+    AdaptiveMonitor live;
+    Monitor trained = Monitor::trained_on(x.topRows(500));
+    for (Index i = 0; i < x.rows(); ++i) {
+      CAPTURE(i);
+      const bool allocated =
+          allocates([&] { live.step(x.row(i)); }) || allocates([&] { trained.check(x.row(i)); });
+      REQUIRE((i < 500 || !allocated));
+    }
+    CHECK(live.estimator().n_samples_seen() > 2000);
+  }
 }
 
 TEST_CASE("memory follows the data") {

@@ -10,6 +10,7 @@ checks = static_library('checks', 'checks.cpp', dependencies: [support_dep, doct
 checks_dep = declare_dependency(link_with: checks, dependencies: [support_dep, doctest])
 
 suites = [
+  'alarms',
   'checkpoint',
   'digits',
   'durability',

@@ -2,7 +2,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "checks.hpp"
+#include "plant.hpp"
 
 TEST_SUITE_BEGIN("monitor");
 
@@ -25,27 +25,6 @@ VectorXd spectrum(const std::string& shape) {
   deviations.head(5) = VectorXd::LinSpaced(5, 3, 1.5);
   deviations(5) = shape == "one large" ? 1 : deviations(5);
   return deviations;
-}
-
-/// Eight sensors driven by two causes.
-MatrixXd plant(Random& random, Index n) {
-  MatrixXd mixing(2, 8);
-  mixing << 1, 0.9, 0.8, 0.7, 0.5, 0.3, -0.4, -0.8, 0.1, 0.4, -0.5, 0.7, -0.9, 1, 0.8, 0.6;
-  return (random.normal(n, 2) * mixing + 0.2 * random.normal(n, 8)).array() + 20;
-}
-
-std::vector<Step> run(AdaptiveMonitor& monitor, const MatrixXd& x) {
-  std::vector<Step> steps;
-  for (const auto row : x.rowwise()) {
-    steps.push_back(monitor.step(row));
-  }
-  return steps;
-}
-
-double alarm_share(const std::vector<Step>& steps, Index first, Index count) {
-  return static_cast<double>(std::count_if(steps.begin() + first, steps.begin() + first + count,
-                                           [](const Step& step) { return step.alarm; })) /
-         static_cast<double>(count);
 }
 
 }  // namespace

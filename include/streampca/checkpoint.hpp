@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <streampca/adaptive_monitor.hpp>
@@ -50,5 +51,24 @@ STREAMPCA_API void save(const AdaptiveMonitor& monitor, const std::filesystem::p
 STREAMPCA_API void save(const AdaptiveMonitor& monitor, std::ostream& out, const Metadata& metadata = {});
 STREAMPCA_API MonitorCheckpoint load_monitor(const std::filesystem::path& path);
 STREAMPCA_API MonitorCheckpoint load_monitor(std::istream& in);
+
+/// With its limits, and what it remembers of the last rows.
+STREAMPCA_API void save(const Monitor& monitor, const std::filesystem::path& path,
+                        const Metadata& metadata = {});
+STREAMPCA_API void save(const Monitor& monitor, std::ostream& out, const Metadata& metadata = {});
+STREAMPCA_API Monitor load_frozen_monitor(const std::filesystem::path& path, Metadata* metadata = nullptr);
+STREAMPCA_API Monitor load_frozen_monitor(std::istream& in, Metadata* metadata = nullptr);
+
+/// Whatever a file holds.
+struct AnyCheckpoint {
+  std::variant<Model, IncrementalPCA, Monitor, AdaptiveMonitor> object;
+  Metadata metadata;
+
+  /// The model of all that the object has learned.
+  [[nodiscard]] STREAMPCA_API Model model() const;
+};
+
+STREAMPCA_API AnyCheckpoint load_any(const std::filesystem::path& path);
+STREAMPCA_API AnyCheckpoint load_any(std::istream& in);
 
 }  // namespace streampca

@@ -2,12 +2,13 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <ranges>
 #include <span>
 #include <type_traits>
 
 #include <streampca/matrix_view.hpp>
 
-// Turns the caller's Eigen objects into views, on the caller's side of the binary boundary.
+// Turns the caller's Eigen objects and containers into views, on the caller's side of the binary boundary.
 namespace streampca::detail {
 
 /// The flag alone is not enough: Eigen 3.4 sets it on strided slices, which have no `data`.
@@ -83,20 +84,49 @@ auto with_view(const Eigen::EigenBase<Derived>& any, Use use) {
   }
 }
 
+template <class Use>
+auto with_view(const MatrixView& view, Use use) {
+  return use(view);
+}
+
+/// Values that lie side by side, as in a std::vector, span or array.
+template <class T>
+concept Values = !requires { typename T::Scalar; } && std::ranges::contiguous_range<const T> &&
+                 Element<std::ranges::range_value_t<const T>>;
+
+/// They are one row.
+template <Values Row, class Use>
+auto with_view(const Row& row, Use use) {
+  return use(MatrixView::row_major(std::ranges::data(row), 1, std::ranges::ssize(row)));
+}
+
+/// What every call takes as rows: a dense or sparse Eigen matrix or expression, a MatrixView, or those.
+template <class T>
+concept AnyRows = std::is_same_v<T, MatrixView> || Values<T> || requires(const T& x) { x.derived(); };
+
+template <class T>
+inline constexpr bool is_one_row = Values<T> || requires { requires T::IsVectorAtCompileTime != 0; };
+
+inline OutputView output_view(const OutputView& out) { return out; }
+
 template <class Out>
+  requires(!std::is_same_v<std::remove_const_t<Out>, OutputView>)
 OutputView output_view(Out& out) {
-  using Scalar = typename Out::Scalar;
+  using Scalar = std::remove_pointer_t<decltype(std::data(out))>;
   static_assert(std::is_same_v<Scalar, double> || std::is_same_v<Scalar, float>,
                 "results are double or float");
   constexpr Index size = sizeof(Scalar);
-  return {out.data(), element_type<Scalar>(), out.rows(),
-          out.cols(), out.rowStride() * size, out.colStride() * size};
+  if constexpr (Values<std::remove_const_t<Out>>) {
+    return OutputView::row_major(std::data(out), 1, std::ssize(out));
+  } else {
+    return {out.data(), element_type<Scalar>(), out.rows(),
+            out.cols(), out.rowStride() * size, out.colStride() * size};
+  }
 }
 
 /// The rows in `x` when a row has `width` entries: a column vector of that length is one row.
-template <class Derived>
-Index row_count(const Eigen::EigenBase<Derived>& x, Index width) {
-  return Derived::ColsAtCompileTime == 1 && x.rows() == width ? 1 : x.rows();
+inline Index row_count(const MatrixView& x, Index width) {
+  return x.is_vector && x.rows == width ? 1 : x.rows;
 }
 
 inline Eigen::VectorXd to_vector(std::span<const double> values) {

@@ -28,14 +28,14 @@ class STREAMPCA_API IncrementalPCA {
   IncrementalPCA& operator=(IncrementalPCA&& other) noexcept;
   ~IncrementalPCA();
 
-  /// Adds the rows of any dense or sparse matrix, map, block or expression. The first batch fixes d.
-  template <class Batch>
-  void partial_fit(const Eigen::EigenBase<Batch>& batch) {
+  /// Adds rows. The first batch fixes d.
+  template <detail::AnyRows Batch>
+  void partial_fit(const Batch& batch) {
     detail::with_view(batch, [&](const MatrixView& rows) { partial_fit(rows); });
   }
   /// With one weight a row. A whole-number weight equals repeating the row.
-  template <class Batch, class Weights>
-  void partial_fit(const Eigen::EigenBase<Batch>& batch, const Eigen::DenseBase<Weights>& weights) {
+  template <detail::AnyRows Batch, detail::AnyRows Weights>
+  void partial_fit(const Batch& batch, const Weights& weights) {
     detail::with_view(batch, [&](const MatrixView& rows) {
       detail::with_view(weights, [&](const MatrixView& row_weights) { partial_fit(rows, row_weights); });
     });

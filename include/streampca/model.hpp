@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -82,39 +83,34 @@ class STREAMPCA_API Model {
   [[nodiscard]] Model with_whitening(bool whiten) const;
 
   /// n x k scores.
-  template <class In>
-  [[nodiscard]] Eigen::MatrixXd transform(const Eigen::EigenBase<In>& x) const {
-    Eigen::MatrixXd scores(detail::row_count(x, n_features()), n_components());
-    transform_into(x, scores);
-    return scores;
+  template <detail::AnyRows In>
+  [[nodiscard]] Eigen::MatrixXd transform(const In& x) const {
+    return mapped<Eigen::MatrixXd>(x, n_features(), n_components(), &Model::transform_into);
   }
   /// n x d rows, in the input's units.
-  template <class In>
-  [[nodiscard]] Eigen::MatrixXd inverse_transform(const Eigen::EigenBase<In>& scores) const {
-    Eigen::MatrixXd x(detail::row_count(scores, n_components()), n_features());
-    inverse_transform_into(scores, x);
-    return x;
+  template <detail::AnyRows In>
+  [[nodiscard]] Eigen::MatrixXd inverse_transform(const In& scores) const {
+    return mapped<Eigen::MatrixXd>(scores, n_components(), n_features(), &Model::inverse_transform_into);
   }
   /// Per row: the squared residual, in the input's units.
-  template <class In>
-  [[nodiscard]] Eigen::VectorXd reconstruction_error(const Eigen::EigenBase<In>& x) const {
-    return per_row(x, &Model::reconstruction_error_into);
+  template <detail::AnyRows In>
+  [[nodiscard]] Eigen::VectorXd reconstruction_error(const In& x) const {
+    return mapped<Eigen::VectorXd>(x, n_features(), 1, &Model::reconstruction_error_into);
   }
   /// Per row: the log-likelihood under probabilistic PCA, in the input's units.
-  template <class In>
-  [[nodiscard]] Eigen::VectorXd score_samples(const Eigen::EigenBase<In>& x) const {
-    return per_row(x, &Model::score_samples_into);
+  template <detail::AnyRows In>
+  [[nodiscard]] Eigen::VectorXd score_samples(const In& x) const {
+    return mapped<Eigen::VectorXd>(x, n_features(), 1, &Model::score_samples_into);
   }
 
-  /// Writes to a double or float matrix, map or block of the right size.
-  template <class In, class Out>
-  void transform_into(const Eigen::EigenBase<In>& x, Out&& out) const {
-    detail::with_view(x, [&](const MatrixView& view) { transform_into(view, detail::output_view(out)); });
+  /// Writes doubles or floats to a matrix, map or block of the right size, or one row to a vector or span.
+  template <detail::AnyRows In, class Out>
+  void transform_into(const In& x, Out&& out) const {
+    map_into(x, detail::output_view(out), &Model::transform_into);
   }
-  template <class In, class Out>
-  void inverse_transform_into(const Eigen::EigenBase<In>& scores, Out&& out) const {
-    detail::with_view(
-        scores, [&](const MatrixView& view) { inverse_transform_into(view, detail::output_view(out)); });
+  template <detail::AnyRows In, class Out>
+  void inverse_transform_into(const In& scores, Out&& out) const {
+    map_into(scores, detail::output_view(out), &Model::inverse_transform_into);
   }
 
   void transform_into(const MatrixView& x, const OutputView& out) const;
@@ -127,12 +123,20 @@ class STREAMPCA_API Model {
 
   [[nodiscard]] Eigen::VectorXd copy(Array which) const { return detail::to_vector(array(which)); }
 
+  using Mapping = void (Model::*)(const MatrixView&, const OutputView&) const;
+
   template <class In>
-  Eigen::VectorXd per_row(const Eigen::EigenBase<In>& x,
-                          void (Model::*compute)(const MatrixView&, const OutputView&) const) const {
-    Eigen::VectorXd out(detail::row_count(x, n_features()));
-    detail::with_view(x, [&](const MatrixView& view) { (this->*compute)(view, detail::output_view(out)); });
-    return out;
+  void map_into(const In& x, const OutputView& out, Mapping mapping) const {
+    detail::with_view(x, [&](const MatrixView& view) { (this->*mapping)(view, out); });
+  }
+
+  template <class Out, class In>
+  Out mapped(const In& x, Index width, Index out_width, Mapping mapping) const {
+    return detail::with_view(x, [&](const MatrixView& view) {
+      Out out(std::max<Index>(detail::row_count(view, width), 0), out_width);
+      (this->*mapping)(view, detail::output_view(out));
+      return out;
+    });
   }
 
   std::shared_ptr<const detail::ModelData> data_;

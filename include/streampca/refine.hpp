@@ -87,9 +87,8 @@ void refine(IncrementalPCA& pca, Replay replay, const RefineOptions& options = {
 STREAMPCA_API IncrementalPCA fit_all(const Options& options, const MatrixView& rows,
                                      const MatrixView* weights, const RefineOptions& refining = {});
 
-template <class Rows>
-IncrementalPCA fit_all(const Options& options, const Eigen::EigenBase<Rows>& rows,
-                       const RefineOptions& refining = {}) {
+template <detail::AnyRows In>
+IncrementalPCA fit_all(const Options& options, const In& rows, const RefineOptions& refining = {}) {
   return detail::with_view(rows,
                            [&](const MatrixView& view) { return fit_all(options, view, nullptr, refining); });
 }

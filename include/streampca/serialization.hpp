@@ -21,12 +21,13 @@ namespace streampca {
 namespace detail {
 
 template <class T>
-concept Archivable = std::same_as<T, IncrementalPCA> || std::same_as<T, Model> ||
+concept Archivable = std::same_as<T, IncrementalPCA> || std::same_as<T, Model> || std::same_as<T, Monitor> ||
                      std::same_as<T, AdaptiveMonitor> || std::same_as<T, Pass>;
 
 inline void restore(std::istream& in, IncrementalPCA& pca) { pca = load(in).pca; }
 inline void restore(std::istream& in, Pass& pass) { pass = load_pass(in); }
 inline void restore(std::istream& in, Model& model) { model = load_model(in); }
+inline void restore(std::istream& in, Monitor& monitor) { monitor = load_frozen_monitor(in); }
 inline void restore(std::istream& in, AdaptiveMonitor& monitor) { monitor = load_monitor(in).monitor; }
 
 /// In pieces, so that a damaged length runs into the archive's end rather than a huge allocation.
@@ -66,4 +67,5 @@ void serialize(Archive& archive, T& object, unsigned /*version*/) {
 BOOST_CLASS_TRACKING(streampca::IncrementalPCA, boost::serialization::track_never)
 BOOST_CLASS_TRACKING(streampca::Pass, boost::serialization::track_never)
 BOOST_CLASS_TRACKING(streampca::Model, boost::serialization::track_never)
+BOOST_CLASS_TRACKING(streampca::Monitor, boost::serialization::track_never)
 BOOST_CLASS_TRACKING(streampca::AdaptiveMonitor, boost::serialization::track_never)

@@ -20,6 +20,10 @@ struct Access {
   static const Estimator& data(const Pass& pass);
   static Refinement wrap(Refiner refiner);
   static const Refiner& data(const Refinement& refinement);
+
+  static Monitor wrap(MonitorState state);
+  static const MonitorState& data(const Monitor& monitor);
+  static MonitorState& data(Monitor& monitor);
   static AdaptiveMonitor wrap(AdaptiveState state);
   static const AdaptiveState& data(const AdaptiveMonitor& monitor);
 };

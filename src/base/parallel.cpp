@@ -46,6 +46,7 @@ int default_thread_count() {
 }
 
 std::atomic<int> chosen_thread_count = 0;
+thread_local bool is_alone = false;
 
 class Job {
  public:
@@ -181,9 +182,12 @@ void set_thread_count(int count) {
   chosen_thread_count = std::clamp(count > 0 ? count : default_thread_count(), 1, most_threads);
 }
 
+void detail::work_alone() { is_alone = true; }
+bool detail::works_alone() { return is_alone; }
+
 void detail::share_tasks(Index count, const std::function<void(Index)>& task) {
   Job job(count, task);
-  thread_count() > 1 ? helpers().run(job) : job.work();
+  thread_count() > 1 && !is_alone ? helpers().run(job) : job.work();
   job.rethrow();
 }
 

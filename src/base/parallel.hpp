@@ -15,6 +15,10 @@ inline constexpr Index work_per_entry = 16;
 constexpr Index pieces_of(Index size, Index piece) { return (size + piece - 1) / piece; }
 constexpr Index round_up(Index size, Index piece) { return pieces_of(size, piece) * piece; }
 
+/// From now on this thread shares no work, so that it takes one core and leaves the others to the caller.
+void work_alone();
+bool works_alone();
+
 /// Runs the tasks on this thread and on any of the library's that are free.
 void share_tasks(Index count, const std::function<void(Index)>& task);
 

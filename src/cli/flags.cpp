@@ -139,7 +139,7 @@ void add_input(CLI::App& command, Arguments& arguments) {
 }
 
 void add_monitor_options(CLI::App& command, Arguments& arguments) {
-  MonitorOptions& options = arguments.monitor;
+  MonitorOptions& options = arguments.monitoring.monitor;
   add_value(command, "--confidence", options.confidence, "The share of normal rows within each limit")
       ->default_str(fmt::to_string(options.confidence));
   add_choice(command, "--spe-method", options.spe_method,
@@ -149,13 +149,45 @@ void add_monitor_options(CLI::App& command, Arguments& arguments) {
       ->default_str(fmt::to_string(options.consecutive));
   add_value(command, "--t2-limit", options.t2_limit, "Set the T2 limit by hand");
   add_value(command, "--spe-limit", options.spe_limit, "Set the SPE limit by hand");
-  command.add_option("--calibrate", arguments.calibration, "Set both limits from this file of normal rows")
+  command.add_option("--calibrate", arguments.calibration, "Set the limits from this file of normal rows")
       ->check(refuse_empty);
+}
+
+void add_monitor_sources(CLI::App& command, Arguments& arguments) {
+  command.get_option("STATE")->required(false)->description(
+      "A monitor or model, unless --train or --adaptive makes one");
+  command.add_option("--train", arguments.training, "Train on this file of consecutive normal rows")
+      ->check(refuse_empty);
+  CLI::Option* adaptive = command.add_flag("--adaptive", arguments.adapts, "Go on learning, after a warm-up")
+                              ->excludes("--calibrate");
+  command
+      .add_option("--state", arguments.monitor_state,
+                  "Save the monitor here; an adaptive one resumes from here")
+      ->check(refuse_empty);
+  command.add_flag("--force", arguments.force, "Replace that file, and do not resume")->needs("--state");
+  command.option_defaults()->group("With --adaptive");
+  AdaptiveOptions& options = arguments.monitoring;
+  const auto add = [&](const char* flag, auto& target, const char* help) {
+    return add_value(command, flag, target, help)->needs(adaptive);
+  };
+  add("--warmup", options.warmup, "Rows before the first is scored (default: 500)")->excludes("--train");
+  add("--half-life", arguments.options.half_life, "A row's weight halves every this many rows");
+  add("--refresh", options.refresh, "Learned rows between renewals of the model (default: 200)");
+  add("--hold-off", options.hold_off, "Quiet rows after a fault before learning goes on (default: 10)");
+  add("--stuck-after", options.stuck_after, "Alarm when a sensor repeats one value this many times");
+  add("--missing", arguments.gaps_in_monitor, "What to do about a gap (default: impute)");
+  add("-k,--n-components", arguments.options.n_components, "Components for T2 and SPE (default: for 90%)");
+  add("--checkpoint-every", arguments.checkpoint_every, "Save after this many rows (default: 1000)")
+      ->check(at_least(1))
+      ->needs("--state");
 }
 
 CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, const char* help,
                       void (*action)(const Arguments&)) {
   return *app.add_subcommand(name, help)->callback([&arguments, action] {
+    if ((arguments.adapts || !arguments.training.empty()) && !arguments.state.empty()) {  // no STATE is due
+      arguments.files.insert(arguments.files.begin(), std::exchange(arguments.state, {}));
+    }
     arguments.files = arguments.files.empty() ? Names{"-"} : arguments.files;
     arguments.input.scans->files = arguments.files;
     set_thread_count(arguments.threads);
@@ -219,8 +251,9 @@ void add_row_commands(CLI::App& app, Arguments& arguments) {
             arguments.options.n_components, "Use only the first components")
       ->check(at_least(1));
   add("inverse", "Turn scores back into rows", inverse);
-  add_monitor_options(add("monitor", "Print each row's T2, SPE and the sensors at fault", monitor),
-                      arguments);
+  CLI::App& monitoring = add("monitor", "Print each row's alarm and the sensors at fault", monitor);
+  add_monitor_options(monitoring, arguments);
+  add_monitor_sources(monitoring, arguments);
 }
 
 void add_state_commands(CLI::App& app, Arguments& arguments) {

@@ -59,6 +59,8 @@ origin = host_machine.system() == 'darwin' ? '@loader_path' : '$ORIGIN'
 
 cli = executable(
   'streampca',
+  'commands/adaptive_job.cpp',
+  'commands/alarm_table.cpp',
   'commands/export.cpp',
   'commands/fit.cpp',
   'commands/further_passes.cpp',

@@ -12,6 +12,7 @@ namespace streampca::cli {
 // A field that an older release did not write keeps its default.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Position, offset, digest, line, mid_line, decimal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Job, settings, positions, finished, must_refit, refining)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bookmarks, rows, files)
 
 namespace {
 
@@ -21,6 +22,7 @@ constexpr const char* job_key = "streampca.job";
 constexpr const char* rewind_position_key = "streampca.rewind_position";
 constexpr const char* rewind_state_key = "streampca.rewind_state";
 constexpr const char* refinement_key = "streampca.refinement";
+constexpr const char* bookmarks_key = "streampca.bookmarks";
 constexpr const char* pass_key = "streampca.pass";
 constexpr const char* pass_positions_key = "streampca.pass_positions";
 
@@ -103,8 +105,22 @@ void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewi
   }
 }
 
-LoadedModel::LoadedModel(const std::string& path)
-    : model(load_model(path, &metadata)), notes(read_notes(path, metadata)) {
+Bookmarks read_bookmarks(const std::string& path, const Metadata& metadata) {
+  return entry<Bookmarks>(path, metadata, bookmarks_key).value_or(Bookmarks{});
+}
+
+void write_bookmarks(const Bookmarks& bookmarks, Metadata& metadata) {
+  metadata[bookmarks_key] = nlohmann::json(bookmarks).dump();
+}
+
+LoadedModel::LoadedModel(const std::string& path) {
+  AnyCheckpoint found = load_any(path);
+  model = found.model();
+  metadata = std::move(found.metadata);
+  notes = read_notes(path, metadata);
+  if (auto* frozen = std::get_if<Monitor>(&found.object)) {
+    monitor = std::move(*frozen);
+  }
   if (!notes.feature_names.empty() && std::ssize(notes.feature_names) != model.n_features()) {
     throw Failure(Exit::bad_state, "{}: it has {} names for {} features", path, notes.feature_names.size(),
                   model.n_features());

@@ -57,6 +57,16 @@ std::optional<PassNotes> read_passes(const std::string& path, const Metadata& me
 void write_notes(const StateNotes& notes, Metadata& metadata, const Rewind* rewind = nullptr,
                  const PassNotes* passes = nullptr);
 
+/// How far an adaptive monitor has come.
+struct Bookmarks {
+  std::int64_t rows = 0;
+  /// In each regular file that it has read, by a digest of the file's path.
+  std::map<std::string, Position> files = {};
+};
+
+Bookmarks read_bookmarks(const std::string& path, const Metadata& metadata);
+void write_bookmarks(const Bookmarks& bookmarks, Metadata& metadata);
+
 /// A model with its notes. It warns if the fit that wrote it has not finished.
 struct LoadedModel {
   explicit LoadedModel(const std::string& path);
@@ -64,6 +74,8 @@ struct LoadedModel {
   Metadata metadata;
   Model model;
   StateNotes notes;
+  /// If the file holds a frozen one.
+  std::optional<Monitor> monitor;
 };
 
 }  // namespace streampca::cli

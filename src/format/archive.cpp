@@ -1,7 +1,10 @@
 #include "format/archive.hpp"
 
 #include <bit>
+#include <cmath>
 #include <utility>
+
+#include <streampca/matrix_view.hpp>
 
 #include "base/message.hpp"
 
@@ -91,6 +94,16 @@ void Archive::field(Matrix& matrix, Index max_rows, Index cols) {
     matrix.resize(rows, cols);
   }
   field(matrix.data(), matrix.size());
+}
+
+void Archive::readings(Matrix& rows, Index max_rows, Index cols) {
+  Matrix stored = rows.array().isNaN().select(stored_gap, rows);
+  field(stored, max_rows, cols);
+  if (loading()) {
+    check((stored.array().abs() <= max_magnitude || stored.array() == stored_gap).all(),
+          "a value out of range");
+    rows = (stored.array() == stored_gap).select(std::nan(""), stored);
+  }
 }
 
 void Archive::field(std::shared_ptr<const Matrix>& matrix, Index max_rows, Index cols) {

@@ -15,6 +15,9 @@ namespace streampca::detail {
 /// The format that is written. Every earlier one is read.
 inline constexpr std::uint32_t format_version = 2;
 
+/// Stands for NaN, since checkpoints hold only finite numbers.
+inline constexpr double stored_gap = 1e300;
+
 /// Saves or loads fields, so that each struct lists them once. Loading checks every size against the bytes
 /// that are left before it allocates, and throws InvalidCheckpoint for contents that no writer produces.
 class Archive {
@@ -46,6 +49,8 @@ class Archive {
   void field(Vector& vector, Index size);
   /// The row count is stored; the column count is known from earlier fields.
   void field(Matrix& matrix, Index max_rows, Index cols);
+  /// The same, for readings that may have gaps.
+  void readings(Matrix& rows, Index max_rows, Index cols);
   void field(std::shared_ptr<const Matrix>& matrix, Index max_rows, Index cols);
   /// Absent, or of this size.
   void field(Triangle& triangle, Index size);

@@ -31,16 +31,19 @@ void serialize(Archive& archive, Metadata& metadata) {
 constexpr Kind kind_of(const IncrementalPCA& /*pca*/) { return Kind::estimator; }
 constexpr Kind kind_of(const Model& /*model*/) { return Kind::model; }
 constexpr Kind kind_of(const AdaptiveMonitor& /*monitor*/) { return Kind::adaptive_monitor; }
-
+constexpr Kind kind_of(const Monitor& /*monitor*/) { return Kind::monitor; }
 constexpr Kind kind_of(const Pass& /*pass*/) { return Kind::pass; }
 constexpr Kind kind_of(const Refinement& /*refinement*/) { return Kind::refinement; }
 
 void require_kind(bool fits, Kind found) {
   // In the order of Kind.
-  constexpr std::array contents{
-      "an estimator (open it with load)", "a frozen model (open it with load_model)",
-      "an adaptive monitor (open it with load_monitor)", "a pass (open it with load_pass)",
-      "a refinement (open it with load_refinement)"};
+  constexpr std::array contents{"an estimator (open it with load)",
+                                "a frozen model (open it with load_model)",
+                                "an adaptive monitor (open it with load_monitor)",
+                                "a pass (open it with load_pass)",
+                                "a refinement (open it with load_refinement)",
+                                "a frozen monitor (open it with load_frozen_monitor)",
+                                "a window (open it with load_window)"};
   if (!fits) {
     throw InvalidCheckpoint(
         detail::message("the file holds ", contents.at(static_cast<std::size_t>(found) - 1)));
@@ -130,6 +133,13 @@ void save(const AdaptiveMonitor& monitor, std::ostream& out, const Metadata& met
   write(monitor, out, metadata);
 }
 
+void save(const Monitor& monitor, const std::filesystem::path& path, const Metadata& metadata) {
+  write(monitor, path, metadata);
+}
+void save(const Monitor& monitor, std::ostream& out, const Metadata& metadata) {
+  write(monitor, out, metadata);
+}
+
 void save(const Pass& pass, std::ostream& out) { write(pass, out, {}); }
 void save(const Refinement& refinement, std::ostream& out) { write(refinement, out, {}); }
 
@@ -163,28 +173,52 @@ MonitorCheckpoint load_monitor(std::istream& in) {
   return result;
 }
 
-Model load_model(std::istream& in, Metadata* metadata) {
-  Model model;
-  std::optional<IncrementalPCA> pca;
+Monitor load_frozen_monitor(std::istream& in, Metadata* metadata) {
+  Monitor monitor;
   Metadata found;
-  detail::read_envelope(in, [&](Kind kind, Archive& archive) {
-    require_kind(kind <= Kind::adaptive_monitor, kind);
-    serialize(archive, found);
-    if (kind == Kind::model) {
-      serialize(archive, model);
-    } else if (kind == Kind::estimator) {
-      serialize(archive, pca.emplace());
-    } else {
-      AdaptiveMonitor monitor;
-      serialize(archive, monitor);
-      pca = monitor.estimator();
-    }
-  });
-  if (pca) {
-    model = pca->model();
-  }
+  read(in, monitor, found);
   if (metadata != nullptr) {
     *metadata = std::move(found);
+  }
+  return monitor;
+}
+
+AnyCheckpoint load_any(std::istream& in) {
+  AnyCheckpoint result;
+  detail::read_envelope(in, [&](Kind kind, Archive& archive) {
+    require_kind(kind != Kind::pass && kind != Kind::refinement, kind);
+    serialize(archive, result.metadata);
+    if (kind == Kind::estimator) {
+      result.object.emplace<IncrementalPCA>();
+    } else if (kind == Kind::monitor) {
+      result.object.emplace<Monitor>();
+    } else if (kind == Kind::adaptive_monitor) {
+      result.object.emplace<AdaptiveMonitor>();
+    }
+    std::visit([&](auto& object) { serialize(archive, object); }, result.object);
+  });
+  return result;
+}
+
+Model AnyCheckpoint::model() const {
+  return std::visit(
+      []<class T>(const T& held) -> Model {
+        if constexpr (std::is_same_v<T, Model>) {
+          return held;
+        } else if constexpr (std::is_same_v<T, AdaptiveMonitor>) {
+          return held.estimator().model();
+        } else {
+          return held.model();
+        }
+      },
+      object);
+}
+
+Model load_model(std::istream& in, Metadata* metadata) {
+  AnyCheckpoint found = load_any(in);
+  const Model model = found.model();
+  if (metadata != nullptr) {
+    *metadata = std::move(found.metadata);
   }
   return model;
 }
@@ -194,6 +228,12 @@ Checkpoint load(const std::filesystem::path& path) {
 }
 MonitorCheckpoint load_monitor(const std::filesystem::path& path) {
   return from_file(path, [](std::istream& in) { return load_monitor(in); });
+}
+Monitor load_frozen_monitor(const std::filesystem::path& path, Metadata* metadata) {
+  return from_file(path, [&](std::istream& in) { return load_frozen_monitor(in, metadata); });
+}
+AnyCheckpoint load_any(const std::filesystem::path& path) {
+  return from_file(path, [](std::istream& in) { return load_any(in); });
 }
 Model load_model(const std::filesystem::path& path, Metadata* metadata) {
   return from_file(path, [&](std::istream& in) { return load_model(in, metadata); });

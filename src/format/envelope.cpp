@@ -144,7 +144,7 @@ void read_envelope(std::istream& in, const std::function<void(Kind, Archive&)>& 
   Archive read([&](void* bytes, std::size_t size) { input.load_binary(bytes, size); }, header.version,
                header.payload_size);
   read.check(header.version > 0, "format version 0");
-  read.check(header.kind >= 1 && header.kind <= static_cast<unsigned>(Kind::refinement), "an unknown kind");
+  read.check(header.kind >= 1 && header.kind <= static_cast<unsigned>(Kind::window), "an unknown kind");
   try {
     payload(static_cast<Kind>(header.kind), read);
   } catch (const InvalidInput& error) {

@@ -10,7 +10,15 @@
 // The frame around every checkpoint: magic, version, kind, length, payload, CRC-32. See docs/checkpoints.md.
 namespace streampca::detail {
 
-enum class Kind : std::uint8_t { estimator = 1, model = 2, adaptive_monitor = 3, pass = 4, refinement = 5 };
+enum class Kind : std::uint8_t {
+  estimator = 1,
+  model = 2,
+  adaptive_monitor = 3,
+  pass = 4,
+  refinement = 5,
+  monitor = 6,
+  window = 7
+};
 
 using Sink = std::function<void(std::string_view)>;
 

@@ -105,9 +105,6 @@ void serialize(Archive& archive, Past& past, const Plan& plan) {
   past.summary = Summary(plan, std::move(state));
 }
 
-/// Stands for NaN, since checkpoints hold only finite numbers.
-constexpr double stored_gap = 1e300;
-
 /// Each row is its length, its columns and its values.
 void save_sparse(Archive& archive, const SparseRows& rows) {
   for (Index i = 0; i < rows.rows; ++i) {

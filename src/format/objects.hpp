@@ -18,6 +18,7 @@ void serialize(Archive& archive, Model& model);
 void serialize(Archive& archive, Pass& pass);
 void save_fields(Archive& archive, const Refinement& refinement);
 Refinement load_refinement_fields(Archive& archive);
+void serialize(Archive& archive, Monitor& monitor);
 void serialize(Archive& archive, AdaptiveMonitor& monitor);
 
 }  // namespace streampca::detail

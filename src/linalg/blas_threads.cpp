@@ -4,6 +4,8 @@
 
 #include <mutex>
 
+#include "base/parallel.hpp"
+
 #ifdef STREAMPCA_OPENBLAS
 extern "C" int openblas_get_num_threads();
 extern "C" void openblas_set_num_threads(int count);
@@ -35,7 +37,7 @@ void set_blas_threads(int count) {
 
 }  // namespace
 
-BlasThreadLimit::BlasThreadLimit(Index size) : holds_(size < least_threaded_size) {
+BlasThreadLimit::BlasThreadLimit(Index size) : holds_(size < least_threaded_size || works_alone()) {
   const std::scoped_lock lock(limit_mutex);
   if (holds_ && limit_holders++ == 0) {
     usual_threads = openblas_get_num_threads();

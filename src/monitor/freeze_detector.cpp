@@ -9,15 +9,15 @@ FreezeDetector FreezeDetector::for_sensors(Index count) {
   return {zeros, zeros, zeros, zeros};
 }
 
-void FreezeDetector::observe(const Vector& row, bool warming_up) {
+void FreezeDetector::observe(const ConstMatrixRef& row, bool warming_up) {
   constexpr double readings_to_judge = 50;  // for a sensor that only came alive after the warm-up
   for (Index j = 0; j < row.size(); ++j) {
-    if (std::isnan(row(j))) {
+    if (std::isnan(row(0, j))) {
       continue;
     }
-    const bool changed = row(j) != last(j);
+    const bool changed = row(0, j) != last(j);
     run(j) = changed ? 1 : run(j) + 1;
-    last(j) = row(j);
+    last(j) = row(0, j);
     if (warming_up || readings(j) < readings_to_judge) {
       readings(j) += 1;
       changes(j) += changed ? 1 : 0;
@@ -25,17 +25,17 @@ void FreezeDetector::observe(const Vector& row, bool warming_up) {
   }
 }
 
-bool FreezeDetector::mask(Vector& row) const {
+Index FreezeDetector::mask(MatrixRef row) const {
   // A sensor that changes in most rows repeats itself this often by chance less than once in 10^6 rows.
   constexpr double frozen_after = 20;
-  bool any = false;
+  Index frozen = 0;
   for (Index j = 0; j < row.size(); ++j) {
     if (run(j) >= frozen_after && varies(j)) {
-      row(j) = std::nan("");
-      any = true;
+      row(0, j) = std::nan("");
+      ++frozen;
     }
   }
-  return any;
+  return frozen;
 }
 
 std::optional<Index> FreezeDetector::stuck_for(Index rows) const {

@@ -20,10 +20,18 @@ struct FreezeDetector {
   [[nodiscard]] Index n_sensors() const { return last.size(); }
 
   /// Takes in a row. During the warm-up it also learns which sensors vary.
-  void observe(const Vector& row, bool warming_up);
+  void observe(const ConstMatrixRef& row, bool warming_up);
 
-  /// Sets the readings of frozen sensors to NaN. True if there are any.
-  bool mask(Vector& row) const;
+  /// Sets the readings of frozen sensors to NaN, and counts them.
+  Index mask(MatrixRef row) const;
+  /// Most of the sensors that vary are frozen, as when a logger repeats its last row.
+  [[nodiscard]] bool is_outage(Index frozen) const {
+    return 2 * frozen > (2 * changes.array() > readings.array()).count();
+  }
+  /// Whether these are the readings that were observed last.
+  [[nodiscard]] bool ends_with(const Vector& row) const {
+    return (row.array().isNaN() || (row.array() == last.array() && run.array() > 0)).all();
+  }
 
   /// The sensor that has repeated its value longest, if that is at least `rows` rows.
   [[nodiscard]] std::optional<Index> stuck_for(Index rows) const;

@@ -21,6 +21,17 @@ double chi_squared_quantile(double degrees, double p) {
 
 }  // namespace
 
+double quantile_of(std::vector<double> values, double p) {
+  const auto place =
+      values.begin() + static_cast<Index>(std::ceil(p * static_cast<double>(values.size()))) - 1;
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+double normal_tail_quantile(double probability) {
+  return -quantile(boost::math::normal_distribution<double, MathPolicy>(), probability);
+}
+
 double t2_control_limit(double confidence, double k, double n) {
   constexpr double as_good_as_known = 1e9;
   if (k == 0) {
@@ -50,7 +61,7 @@ double spe_control_limit(double confidence, const PowerSums& theta, SpeMethod me
   const double h0 = 1 - 2 * third / (3 * second * second);
   require(h0 > 0, "spe_method jackson_mudholkar is invalid for this model, whose h0 is ", h0,
           " and must be positive; use three_moment");
-  const double z = quantile(boost::math::normal_distribution<double, MathPolicy>(), confidence);
+  const double z = normal_tail_quantile(1 - confidence);
   return theta[0] *
          std::pow(std::max(z * std::sqrt(2 * second) * h0 + 1 + second * h0 * (h0 - 1), 0.0), 1 / h0);
 }

@@ -55,7 +55,9 @@ double Statistics::spe_limit_for(const PowerSums& theta, SpeMethod method) const
 void Statistics::measure(MatrixMap rows, MatrixMap scores, bool has_gaps, std::span<Check> results) const {
   if (has_gaps) {
     for (Index i = 0; i < rows.rows(); ++i) {
-      results[static_cast<std::size_t>(i)] = split_row(rows.row(i), find_gaps(rows.row(i))).check;
+      const Indices gaps = find_gaps(rows.row(i));
+      Check& check = results[static_cast<std::size_t>(i)] = split_row(rows.row(i), gaps).check;
+      check.n_missing = std::ssize(gaps);
     }
     return;
   }

@@ -54,53 +54,51 @@ std::pair<py::object, py::tuple> readings_of(const py::object& input) {
       .cast<std::pair<py::object, py::tuple>>();
 }
 
-template <class T>
-py::object column(const std::vector<Check>& checks, T Check::* field) {
+template <class Get>
+py::object column(const std::vector<Check>& checks, Get get) {
+  using T = std::remove_cvref_t<std::invoke_result_t<Get, const Check&>>;
   py::array_t<T> values({std::ssize(checks)}, {sizeof(T)});
-  std::ranges::transform(checks, values.mutable_data(), field);
+  std::ranges::transform(checks, values.mutable_data(), get);
   return values;
 }
 
-/// Runs `work` on a copy, which is cheap, and keeps the copy unless the call fails or is interrupted.
-template <class Work>
-py::object change_aside(Frozen& self, const py::tuple& names, Work work) {
-  return self.change([&](Named<Monitor>& state) {
-    require_same_names(state.names, names);
-    Monitor next = state.monitor;
-    py::object result = work(next);
-    check_signals();
-    state.monitor = std::move(next);
-    return result;
-  });
+std::unique_ptr<Frozen> trained_on(const py::object& input, const MonitorOptions& options) {
+  const auto [source, names] = readings_of(input);
+  const Rows rows(source);
+  return wrap(without_gil([&] { return Monitor::trained_on(rows.view(), options); }), names);
 }
 
 py::object check(Frozen& self, const py::object& input, const py::type& result_type) {
   const auto [source, names] = readings_of(input);
   const Rows rows(source);
   std::vector<Check> checks(static_cast<std::size_t>(rows.view().rows));
-  return change_aside(self, names, [&](Monitor& monitor) {
-    without_gil([&] { monitor.check_into(rows.view(), checks); });
-    return named_tuple(result_type, column(checks, &Check::t2), column(checks, &Check::spe),
-                       column(checks, &Check::t2_limit), column(checks, &Check::spe_limit),
-                       column(checks, &Check::alarm));
+  self.change([&](Named<Monitor>& state) {
+    require_same_names(state.names, names);
+    without_gil([&] { state.monitor.check_into(rows.view(), checks); });
   });
+  return named_tuple(result_type, column(checks, &Check::t2), column(checks, &Check::spe),
+                     column(checks, &Check::t2_limit), column(checks, &Check::spe_limit),
+                     column(checks, &Check::alarm), column(checks, &Check::index),
+                     column(checks, &Check::n_missing),
+                     column(checks, [](const Check& one) { return one.suspect.value_or(-1); }));
 }
 
 void calibrate(Frozen& self, const py::object& input) {
   const auto [source, names] = readings_of(input);
   const Rows rows(source);
-  change_aside(self, names, [&](Monitor& monitor) {
-    without_gil([&] { monitor.calibrate(rows.view()); });
-    return py::none();
+  self.change([&](Named<Monitor>& state) {
+    require_same_names(state.names, names);
+    without_gil([&] { state.monitor.calibrate(rows.view()); });
   });
 }
 
 py::tuple contributions(Frozen& self, const py::object& input) {
   const auto [source, names] = readings_of(input);
   const Rows rows(source);
-  const Named<Monitor> state = self.copy();
-  require_same_names(state.names, names);
-  const Contributions parts = without_gil([&] { return state.monitor.contributions(rows.view()); });
+  const Contributions parts = self.read([&](const Named<Monitor>& state) {
+    require_same_names(state.names, names);
+    return without_gil([&] { return state.monitor.contributions(rows.view()); });
+  });
   const auto array = [](const std::vector<double>& values) {
     return py::array(std::ssize(values), values.data());
   };
@@ -119,26 +117,47 @@ py::object step(Adaptive& self, const py::object& input, const py::type& result_
     return found;
   });
   return named_tuple(result_type, result.t2, result.spe, result.t2_limit, result.spe_limit, result.alarm,
-                     result.warming_up, result.learned, result.stuck_sensor);
+                     result.warming_up, result.learned, result.stuck_sensor, result.index, result.n_missing,
+                     result.suspect, result.drift, result.stalled);
 }
 
-void relearn(Adaptive& self) {
-  self.change([](Named<AdaptiveMonitor>& state) {
-    state.monitor.relearn();
-    state.names = py::tuple();
+void relearn(Adaptive& self, bool keep_scoring) {
+  self.change([&](Named<AdaptiveMonitor>& state) {
+    without_gil(
+        [&] { state.monitor.relearn(keep_scoring ? Meanwhile::keep_scoring : Meanwhile::stay_quiet); });
+    if (state.monitor.n_features() == 0) {
+      state.names = py::tuple();
+    }
   });
 }
 
-py::object monitor_state(Adaptive& self) {
-  return self.read([](const Named<AdaptiveMonitor>& state) {
+template <class T>
+py::object monitor_state(Guarded<Named<T>>& self) {
+  return self.read([](const Named<T>& state) {
     return py::make_tuple(to_bytes(without_gil([&] { return state.monitor.without_raw_rows(); })),
                           state.names);
   });
 }
 
-std::unique_ptr<Adaptive> monitor_from_state(const py::object& state) {
+template <class T>
+auto monitor_from_state(const py::object& state) {
   const auto [content, names] = content_and_names(state);
-  return wrap(from_bytes(content, [](std::istream& in) { return load_monitor(in).monitor; }), names);
+  return wrap(from_bytes(content, [](std::istream& in) { return std::get<T>(load_any(in).object); }), names);
+}
+
+/// (monitor, metadata), for either kind.
+py::tuple load_either(const std::filesystem::path& path) {
+  AnyCheckpoint found = without_gil([&] { return load_any(path); });
+  const auto result = [&](auto monitor) {
+    return py::make_tuple(wrap(std::move(monitor), names_in(found.metadata)), to_dict(found.metadata));
+  };
+  if (auto* frozen = std::get_if<Monitor>(&found.object)) {
+    return result(std::move(*frozen));
+  }
+  if (auto* adaptive = std::get_if<AdaptiveMonitor>(&found.object)) {
+    return result(std::move(*adaptive));
+  }
+  throw InvalidCheckpoint(path.string() + ": the file holds no monitor (open it with load or load_model)");
 }
 
 template <class T, class Result>
@@ -159,7 +178,13 @@ auto monitor_class(py::module_& module, const char* name) {
             self.change([&](Named<T>& state) { state.names = names; });
           })
       .def("__deepcopy__",
-           [](Self& self, const py::handle& /*memo*/) { return std::make_unique<Self>(self.copy()); });
+           [](Self& self, const py::handle& /*memo*/) { return std::make_unique<Self>(self.copy()); })
+      .def("save",
+           [](Self& self, const std::filesystem::path& path, const Metadata& notes) {
+             self.read([&](const Named<T>& state) { save_named(state.monitor, path, notes, state.names); });
+           })
+      .def("__reduce__", reduce)
+      .def(py::pickle(&monitor_state<T>, &monitor_from_state<T>));
   return type;
 }
 
@@ -175,15 +200,13 @@ void bind_frozen(py::module_& module) {
       .def(py::init([](const Model& model, const py::tuple& names, const MonitorOptions& options) {
         return wrap(without_gil([&] { return Monitor(model, options); }), names);
       }))
+      .def_static("trained_on", trained_on)
       .def("check", check)
       .def("contributions", contributions)
       .def("calibrate", calibrate)
       .def_property_readonly("t2_limit", reader(&Monitor::t2_limit))
       .def_property_readonly("spe_limit", reader(&Monitor::spe_limit))
-      .def_property_readonly("model", reader(&Monitor::model))
-      .def("__reduce__", [](const Frozen& /*self*/) {
-        throw py::type_error("a Monitor cannot be pickled; pickle its model and its limits");
-      });
+      .def_property_readonly("model", reader(&Monitor::model));
 }
 
 void bind_adaptive(py::module_& module) {
@@ -200,18 +223,9 @@ void bind_adaptive(py::module_& module) {
            [](Adaptive& self) {
              return self.read([](const auto& state) { return wrap(state.monitor.monitor(), state.names); });
            })
-      .def("save",
-           [](Adaptive& self, const std::filesystem::path& path, const Metadata& notes) {
-             self.read([&](const auto& state) { save_named(state.monitor, path, notes, state.names); });
-           })
-      .def("__reduce__", reduce)
-      .def(py::pickle(&monitor_state, &monitor_from_state));
+      .def_property_readonly("drift", reader(&AdaptiveMonitor::drift));
 
-  module.def("load_monitor", [](const std::filesystem::path& path) {
-    MonitorCheckpoint checkpoint = without_gil([&] { return load_monitor(path); });
-    return py::make_tuple(wrap(std::move(checkpoint.monitor), names_in(checkpoint.metadata)),
-                          to_dict(checkpoint.metadata));
-  });
+  module.def("load_monitor", load_either);
 }
 
 }  // namespace

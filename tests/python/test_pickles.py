@@ -72,7 +72,7 @@ for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
     assert again(pca.truncated(1)).n_components_ == 1
     assert again(streampca.IncrementalPCA(2)).fit(rows).n_components_ == 2
     assert again(streampca.AdaptiveMonitor(1)).step(rows[0]).learned
-    pytest.raises(TypeError, again, streampca.Monitor(pca))
+    assert again(streampca.Monitor(pca, t2_limit=3)).t2_limit == 3
 """
     subprocess.run([sys.executable, "-c", script], check=True)  # apart, as the fault would be an abort
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <streampca/monitor.hpp>
+#include <streampca/adaptive_monitor.hpp>
 #include <streampca/refine.hpp>
 
 #include "formats/settings.hpp"
@@ -15,8 +15,13 @@ struct Arguments {
   InputSettings input;
   Options options;
   RefineOptions refining;
-  MonitorOptions monitor;
+  AdaptiveOptions monitoring;
   std::string calibration;
+  std::string training;
+  /// Where a monitor is kept between runs.
+  std::string monitor_state;
+  bool adapts = false;
+  std::optional<Missing> gaps_in_monitor;
   std::int64_t checkpoint_every = 0;
   bool resume = false;
   bool force = false;

@@ -1,24 +1,85 @@
 #include <algorithm>
-#include <numeric>
 
-#include "commands/row_stage.hpp"
+#include <streampca/errors.hpp>
+
+#include "commands/monitoring.hpp"
 #include "failure.hpp"
+#include "signals.hpp"
+#include "state_lock.hpp"
 
 namespace streampca::cli {
 namespace {
 
-/// Up to three sensors that explain at least half as much as the likeliest.
-std::string suspects(const Contributions& contributions, const Names& names) {
-  const std::vector<double>& share = contributions.combined;
-  std::vector<std::size_t> order(share.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto top = order.begin() + std::min<Index>(3, std::ssize(order));
-  std::ranges::partial_sort(order, top, std::greater(), [&](std::size_t j) { return share[j]; });
-  std::string text = names[order[0]];
-  for (auto next = order.begin() + 1; next != top && share[*next] > 0.5 * share[order[0]]; ++next) {
-    text += " | " + names[*next];
+struct NamedMonitor {
+  Monitor monitor;
+  StateNotes notes;
+  /// Its alarms are the textbook's, for which the table has no further columns.
+  bool is_of_a_model = false;
+};
+
+NamedMonitor trained(const Arguments& arguments) {
+  const HeldRows normal(arguments.training, arguments.input, tolerating_words({.accepts_gaps = true}));
+  try {
+    return {Monitor::trained_on(normal.view(), arguments.monitoring.monitor), {normal.names}};
+  } catch (const InvalidInput& error) {
+    const bool is_option = !std::string_view(error.what()).starts_with("trained_on");
+    throw Failure(is_option ? Exit::usage : Exit::bad_input, "{}: {}", arguments.training, error.what());
   }
-  return text;
+}
+
+NamedMonitor loaded(const Arguments& arguments) {
+  if (arguments.state.empty()) {
+    throw Failure(Exit::usage, "monitor needs a STATE, --train or --adaptive");
+  }
+  const LoadedModel state(arguments.state);
+  const MonitorOptions& given = arguments.monitoring.monitor;
+  if (state.monitor && given != MonitorOptions{} && given != state.monitor->options()) {
+    throw Failure(Exit::usage, "{} holds a monitor, whose limits are set; train again to change them",
+                  arguments.state);
+  }
+  return {state.monitor ? *state.monitor : Monitor(state.model, given),
+          {.feature_names = state.notes.feature_names, .first_index = state.notes.first_index},
+          !state.monitor};
+}
+
+void keep(const Arguments& arguments, const NamedMonitor& named) {
+  Names inputs = arguments.files;
+  inputs.insert(inputs.end(), {arguments.state, arguments.training, arguments.calibration});
+  const Destination destination(arguments.monitor_state, inputs);
+  const StateLock lock(destination);
+  if (!arguments.force) {
+    destination.refuse_existing("--force to replace it");
+  }
+  Metadata metadata;
+  write_notes(named.notes, metadata);
+  save(named.monitor, arguments.monitor_state, metadata);
+}
+
+}  // namespace
+
+HeldRows::HeldRows(const std::string& path, const InputSettings& settings, const Expectation& expected) {
+  constexpr Index max_entries = Index{1} << 27;
+  InputFile file(path);
+  const auto reader = open_reader(file.source(), &file, settings, expected);
+  names = reader->selection().feature_names;
+  for (Batch batch; (batch = reader->next(max_entries)).rows.rows > 0;) {
+    reader->explain_refusal();
+    bytes_.append(static_cast<const char*>(batch.rows.data),
+                  static_cast<std::size_t>(batch.rows.rows * batch.rows.row_stride));
+    batch.rows.rows += shape_.rows;
+    shape_ = batch.rows;
+    if (shape_.rows * shape_.cols > max_entries) {
+      throw Failure(Exit::bad_input,
+                    "{}: --train and --calibrate hold their rows in memory; the limit is {} values",
+                    reader->name(), max_entries);
+    }
+  }
+}
+
+MatrixView HeldRows::view() const {
+  MatrixView all = shape_;
+  all.data = bytes_.data();
+  return all;
 }
 
 MatrixView one_row(MatrixView rows, Index row) {
@@ -27,55 +88,74 @@ MatrixView one_row(MatrixView rows, Index row) {
   return rows;
 }
 
-void calibrate(Monitor& monitor, const Arguments& arguments, const LoadedModel& state) {
-  constexpr Index max_entries = Index{1} << 27;
-  InputFile file(arguments.calibration);
-  const auto reader = open_reader(file.source(), &file, arguments.input, features_of(state));
-  std::string bytes;
-  MatrixView all;
-  for (Batch batch; (batch = reader->next(max_entries)).rows.rows > 0;) {
-    reader->explain_refusal();
-    bytes.append(static_cast<const char*>(batch.rows.data),
-                 static_cast<std::size_t>(batch.rows.rows * batch.rows.row_stride));
-    batch.rows.rows += all.rows;
-    all = batch.rows;
-    if (all.rows * all.cols > max_entries) {
-      throw Failure(Exit::bad_input, "{}: --calibrate holds its rows in memory; the limit is {} values",
-                    reader->name(), max_entries);
+void run_monitor(const Arguments& arguments, const Destination& destination, const Expectation& expected,
+                 const Stage& stage, const AlarmTable& table, const std::function<void()>& at_end) {
+  const auto end = [&](bool sums_up) {
+    at_end();
+    if (sums_up && !arguments.quiet) {
+      table.tell_summary();
     }
+  };
+  defer_signals();
+  try {
+    run_stage(arguments, destination, tolerating_words(expected), stage);
+  } catch (const Interrupted&) {
+    end(true);
+    throw;
+  } catch (const std::exception&) {
+    end(false);
+    throw;
   }
-  all.data = bytes.data();
-  monitor.calibrate(all);
+  end(true);
 }
-
-}  // namespace
 
 void monitor(const Arguments& arguments) {
   if (TableWriter::is_array(arguments.output)) {
     throw Failure(Exit::usage, "monitor names sensors, which a .npy file cannot hold; write CSV");
   }
   const Destination destination = output_of(arguments);
-  const LoadedModel state(arguments.state);
-  const Names names = names_or_positions(state.notes.feature_names, state.model.n_features());
-  Monitor monitor(state.model, arguments.monitor);
-  if (!arguments.calibration.empty()) {
-    calibrate(monitor, arguments, state);
+  if (!arguments.monitor_state.empty() && std::filesystem::weakly_canonical(arguments.monitor_state) ==
+                                              std::filesystem::weakly_canonical(arguments.output)) {
+    throw Failure(Exit::conflict, "{} cannot be both the state and the table", arguments.output);
   }
+  if (arguments.adapts) {
+    monitor_adaptively(arguments, destination);
+    return;
+  }
+  NamedMonitor named = arguments.training.empty() ? loaded(arguments) : trained(arguments);
+  Monitor& monitor = named.monitor;
+  const Expectation expected = features_of(monitor.model(), named.notes);
+  if (!arguments.calibration.empty()) {
+    monitor.calibrate(HeldRows(arguments.calibration, arguments.input, tolerating_words(expected)).view());
+  }
+  if (!arguments.monitor_state.empty()) {
+    keep(arguments, named);
+  }
+  AlarmTable table;
+  table.names = named.notes.feature_names;
+  Stage stage{.header = AlarmTable::header(), .computes_late = !named.is_of_a_model};
   std::vector<Check> checks;
-  std::int64_t count = 0;
-  run_stage(arguments, destination, features_of(state),
-            {{"row", "t2", "spe", "t2_limit", "spe_limit", "alarm", "sensors"},
-             [&](const MatrixView& rows) {
-               checks.resize(static_cast<std::size_t>(rows.rows));
-               monitor.check_into(rows, checks);
-             },
-             [&](const MatrixView& rows, Index row, TableWriter& out) {
-               const Check& check = checks[static_cast<std::size_t>(row)];
-               out.integer(++count);
-               out.numbers(std::array{check.t2, check.spe, check.t2_limit, check.spe_limit});
-               out.integer(check.alarm ? 1 : 0);
-               out.text(check.alarm ? suspects(monitor.contributions(one_row(rows, row)), names) : "");
-             }});
+  // A trained monitor's contributions are those of its last row, so it is moved on as the rows are written.
+  stage.compute = [&](const MatrixView& rows) {
+    checks.resize(static_cast<std::size_t>(rows.rows));
+    if (named.is_of_a_model) {
+      monitor.check_into(rows, checks);
+    }
+  };
+  stage.write = [&](const MatrixView& rows, Index row, TableWriter& out) {
+    Check& check = checks[static_cast<std::size_t>(row)];
+    if (!named.is_of_a_model) {
+      monitor.check_into(one_row(rows, row), {&check, 1});
+    }
+    table.write(check, &monitor, one_row(rows, row), std::nullopt, out);
+    if (!named.is_of_a_model) {
+      AlarmTable::write_index(check, out);
+    }
+  };
+  if (!named.is_of_a_model) {
+    stage.header.insert(stage.header.end(), {"index", "missing"});
+  }
+  run_monitor(arguments, destination, expected, stage, table, [] {});
 }
 
 }  // namespace streampca::cli

@@ -24,6 +24,9 @@ bool is_typical(const Model& model, std::span<const double> values) {
 }
 
 void answer(const Reader& reader, const Batch& batch, const Stage& stage, TableWriter& table) {
+  if (stage.computes_late) {
+    reader.explain_refusal();
+  }
   try {
     stage.compute(batch.rows);
   } catch (const InvalidInput&) {
@@ -41,6 +44,53 @@ void answer(const Reader& reader, const Batch& batch, const Stage& stage, TableW
   table.flush();
 }
 
+/// Past the rows that the stage has seen.
+std::unique_ptr<Reader> open_for(const Stage& stage, std::optional<InputFile>& file, const std::string& path,
+                                 const InputSettings& settings, const Expectation& expected) {
+  const auto open = [&] {
+    file.emplace(path);
+    return open_reader(file->source(), &*file, settings, expected);
+  };
+  std::unique_ptr<Reader> reader = open();
+  const std::optional<Position> mark =
+      stage.follower != nullptr ? stage.follower->bookmark(*file) : std::nullopt;
+  if (mark && !reader->skip_to(*mark)) {
+    reader.reset();
+    reader = open();
+  }
+  return reader;
+}
+
+void answer_files(const Arguments& arguments, const Destination& destination, Expectation expected,
+                  const Stage& stage, std::optional<TableWriter>& out) {
+  Progress progress(arguments.files, !arguments.quiet && !destination.is_terminal());
+  for (const std::string& path : arguments.files) {
+    std::optional<InputFile> file;
+    const auto reader = open_for(stage, file, path, arguments.input, expected);
+    Names header = reader->selection().kept_names;
+    header.insert(header.end(), stage.header.begin(), stage.header.end());
+    TableWriter& table = out ? *out : out.emplace(destination, header);
+    if (expected.names.empty()) {
+      expected.names = reader->selection().feature_names;
+    }
+    expected.n_features = expected.n_features > 0 ? expected.n_features : reader->selection().n_features;
+    const auto report = [&] {
+      if (stage.follower != nullptr) {
+        stage.follower->passed(*file, *reader);
+      }
+    };
+    report();
+    const Index batch_rows = std::max<Index>((Index{1} << 20) / std::ssize(header), 1);
+    for (Batch batch; (batch = reader->next(batch_rows)).rows.rows > 0;) {
+      answer(*reader, batch, stage, table);
+      report();
+      progress.advance(batch.rows.rows, file->bytes_read());
+      stop_if_signalled();
+    }
+    progress.finish_file(file->bytes_read());
+  }
+}
+
 }  // namespace
 
 Stage matrix_stage(Names header, const std::function<void(const MatrixView&, const OutputView&)>& compute) {
@@ -56,20 +106,19 @@ Stage matrix_stage(Names header, const std::function<void(const MatrixView&, con
           }};
 }
 
-Expectation features_of(const LoadedModel& state) {
-  return {.names = state.notes.feature_names,
-          .n_features = state.model.n_features(),
-          .accepts_gaps = state.model.options().missing != Missing::reject,
-          .first_index = state.notes.first_index,
+Expectation features_of(const Model& model, const StateNotes& notes) {
+  return {.names = notes.feature_names,
+          .n_features = model.n_features(),
+          .accepts_gaps = model.options().missing != Missing::reject,
+          .first_index = notes.first_index,
           .answers_rows = true,
-          .is_typical = [model = state.model](std::span<const double> values) {
-            return is_typical(model, values);
-          }};
+          .is_typical = [model](std::span<const double> values) { return is_typical(model, values); }};
 }
 
 Destination output_of(const Arguments& arguments) {
   Names inputs = arguments.files;
-  inputs.insert(inputs.end(), {arguments.state, arguments.calibration});
+  inputs.insert(inputs.end(),
+                {arguments.state, arguments.calibration, arguments.training, arguments.monitor_state});
   return table_destination(arguments.output, inputs);
 }
 
@@ -81,24 +130,14 @@ void run_stage(const Arguments& arguments, const Destination& destination, Expec
   if (!destination.is_stream()) {
     defer_signals();  // so that the unfinished file is removed
   }
-  Progress progress(arguments.files, !arguments.quiet && !destination.is_terminal());
   std::optional<TableWriter> out;
-  for (const std::string& path : arguments.files) {
-    InputFile file(path);
-    const auto reader = open_reader(file.source(), &file, arguments.input, expected);
-    Names header = reader->selection().kept_names;
-    header.insert(header.end(), stage.header.begin(), stage.header.end());
-    TableWriter& table = out ? *out : out.emplace(destination, header);
-    if (expected.names.empty()) {
-      expected.names = reader->selection().feature_names;
+  try {
+    answer_files(arguments, destination, std::move(expected), stage, out);
+  } catch (const std::exception&) {
+    if (out && stage.follower != nullptr && stage.follower->keeps_answers()) {
+      out->finish();
     }
-    const Index batch_rows = std::max<Index>((Index{1} << 20) / std::ssize(header), 1);
-    for (Batch batch; (batch = reader->next(batch_rows)).rows.rows > 0;) {
-      answer(*reader, batch, stage, table);
-      progress.advance(batch.rows.rows, file.bytes_read());
-      stop_if_signalled();
-    }
-    progress.finish_file(file.bytes_read());
+    throw;
   }
   if (out) {
     out->finish();

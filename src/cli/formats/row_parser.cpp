@@ -31,6 +31,7 @@ RowParser::RowParser(std::string file, Layout layout, char& decimal, const Input
       decimal_was_given_(settings.decimal != 0),
       gaps_(settings.na_values),
       accepts_gaps_(expected.accepts_gaps),
+      words_are_gaps_(expected.words_are_gaps),
       answers_empty_rows_(expected.accepts_gaps && expected.answers_rows),
       slots_(layout_.columns.size(), no_feature) {
   const Selection& selection = layout_.selection;
@@ -178,7 +179,7 @@ void RowParser::refuse_second_header() const {
 
 void RowParser::check_shape() {
   std::vector<std::string_view>& cells = record_.cells;
-  if (unread_.size() == cells.size()) {
+  if (unread_.size() == cells.size() && !words_are_gaps_) {
     refuse_second_header();
   }
   while (cells.size() > slots_.size() && is_empty(bare(cells.back()))) {
@@ -221,6 +222,9 @@ double RowParser::convert(std::size_t column, char decimal) const {
   const bool grouping_is_certain = decimal_was_given_ || (decimal == '.' && layout_.separator == ',');
   const std::optional<double> number =
       parse_number(text, {decimal != 0 ? decimal : '.', grouping_is_certain});
+  if (words_are_gaps_ && (number ? std::abs(*number) > max_magnitude : !parse_any_number(text))) {
+    return std::nan("");
+  }
   if (!number && !gaps_.has_word(text)) {
     refuse(
         column,

@@ -43,6 +43,7 @@ class RowParser {
   bool decimal_was_given_;
   Gaps gaps_;
   bool accepts_gaps_;
+  bool words_are_gaps_;
   bool answers_empty_rows_;
   /// For each column, its place among the features.
   std::vector<Index> slots_;

@@ -69,6 +69,8 @@ struct Expectation {
   /// 0: any.
   Index n_features = 0;
   bool accepts_gaps = false;
+  /// Any word or infinity among the readings is a gap, as when a historian writes "Bad".
+  bool words_are_gaps = false;
   /// Otherwise a sparse file is given with its zeros.
   bool accepts_sparse = false;
   /// A short sparse file could ask for more memory than any machine has.

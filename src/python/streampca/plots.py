@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._estimator import IncrementalPCA
 from ._monitor import Checks, Monitor, Step
@@ -109,20 +109,40 @@ def loadings(pca: IncrementalPCA, components: Sequence[int] | None = None, ax: A
     return ax
 
 
+def _field(checks: Checks | Sequence[Step], name: str) -> NDArray[Any]:
+    return np.asarray(
+        getattr(checks, name) if isinstance(checks, Checks) else [getattr(c, name) for c in checks]
+    )
+
+
+def _chart(ax: Axes, name: str, values: NDArray[Any], limits: NDArray[Any], alarms: NDArray[Any]) -> None:
+    rows, alarms = np.arange(len(values)), alarms & (values > limits)
+    ax.plot(rows, np.where(values > 0, values, np.nan), linewidth=0.6)
+    ax.plot(rows, np.where(limits > 0, limits, np.nan), "k--", linewidth=1, label="limit")
+    ax.plot(rows[alarms], values[alarms], "r.", markersize=3, label="alarm")
+    ax.set(ylabel=name, yscale="log" if (values > 0).any() else "linear")
+
+
+def index_chart(checks: Checks | Sequence[Step], ax: Axes | None = None) -> Axes:
+    """The index row by row, with the alarms, and with outages shaded."""
+    ax = _axes(ax)
+    index = _field(checks, "index")
+    outages = np.isinf(index)
+    _chart(ax, "index", np.where(outages, np.nan, index), np.ones(len(index)), _field(checks, "alarm"))
+    if outages.any():
+        rows = np.flatnonzero(outages)
+        ax.vlines(rows, 0, 1, "0.85", transform=ax.get_xaxis_transform(), label="outage")
+    ax.set_xlabel("row")
+    ax.legend(loc="upper left", ncols=3)
+    return ax
+
+
 def control_chart(checks: Checks | Sequence[Step], axes: Sequence[Axes] | None = None) -> Sequence[Axes]:
     """T² above SPE, row by row, with their limits and the alarms."""
-    if not isinstance(checks, Checks):
-        checks = Checks._make(np.array([getattr(step, field) for step in checks]) for field in Checks._fields)
     if axes is None:
         axes = tuple(plt.subplots(2, sharex=True, layout="constrained")[1])
-    rows = np.arange(len(checks.t2))
-    panels = (("T²", checks.t2, checks.t2_limit), ("SPE", checks.spe, checks.spe_limit))
-    for ax, (name, values, limits) in zip(axes, panels, strict=True):
-        alarms = checks.alarm & (values > limits)
-        ax.plot(rows, np.where(values > 0, values, np.nan), linewidth=0.6)
-        ax.plot(rows, np.where(limits > 0, limits, np.nan), "k--", linewidth=1, label="limit")
-        ax.plot(rows[alarms], values[alarms], "r.", markersize=3, label="alarm")
-        ax.set(ylabel=name, yscale="log" if (values > 0).any() else "linear")
+    for ax, (name, field) in zip(axes, (("T²", "t2"), ("SPE", "spe")), strict=True):
+        _chart(ax, name, _field(checks, field), _field(checks, f"{field}_limit"), _field(checks, "alarm"))
     axes[0].legend(loc="upper left", ncols=2)
     axes[1].set_xlabel("row")
     return axes

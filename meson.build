@@ -1,7 +1,7 @@
 project(
   'streampca',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=1.0',
   # Most of a file's compile time is Eigen's, so files are compiled in groups.

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <Eigen/SVD>
 #include <algorithm>
 #include <chrono>
 #include <fstream>
@@ -95,6 +96,29 @@ void time_steps(const Rows<T>& x, std::chrono::microseconds period) {
             << times[times.size() * 9999 / 10'000] << ' ' << times.back();
 }
 
+/// The library's rank-one updates with a read after each, and then Brand's formula with nothing around it.
+template <class T>
+void time_video(const Rows<T>& x, Index k, int tries) {
+  const streampca::Options options{
+      .n_components = k, .center = false, .extra_components = 0, .block_rows = 1};
+  std::cout << best_of(tries, [&] { fit(x, options, 1, true); }) << ' ';
+  std::cout << best_of(tries, [&] {
+    Eigen::MatrixXd basis = Eigen::MatrixXd::Identity(x.cols(), k + 1);
+    Eigen::VectorXd values = Eigen::VectorXd::Zero(k + 1);
+    for (const auto frame : x.rowwise()) {
+      const Eigen::VectorXd scores =
+          basis.leftCols(k).transpose() * frame.transpose().template cast<double>();
+      basis.col(k) = frame.transpose().template cast<double>() - basis.leftCols(k) * scores;
+      Eigen::MatrixXd core = values.asDiagonal();
+      core.col(k) << scores, basis.col(k).norm();
+      basis.col(k) /= core(k, k);
+      const Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::NoQRPreconditioner> svd(core, Eigen::ComputeFullU);
+      basis.leftCols(k) = basis * svd.matrixU().leftCols(k);
+      values = svd.singularValues();
+    }
+  });
+}
+
 template <streampca::Choice T>
 T choice(const std::string& word) {
   const auto names = streampca::choice_names(T{});
@@ -126,6 +150,8 @@ void run(const std::vector<std::string>& words) {
                                                                                model.n_components());
       model.transform_into(x, scores);
     });
+  } else if (job == "video") {
+    time_video(x, *options.n_components, tries);
   } else if (job == "save") {
     time_saving(fit(x, options, batch, false), words.at(2) + ".state");
   } else {

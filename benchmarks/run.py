@@ -12,6 +12,7 @@ PARTS = (
     "sparse_rows",
     "sweep",
     "online",
+    "fresh",
     "plants",
     "command",
     "scaling",

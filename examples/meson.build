@@ -1,7 +1,12 @@
-test('example_ingestion', executable('ingestion', 'ingestion.cpp', dependencies: streampca_dep))
-test('example_refining', executable('refining', 'refining.cpp', dependencies: streampca_dep))
-test('example_sensors', executable('sensors', 'sensors.cpp', dependencies: streampca_dep))
-resumable = executable('resumable', 'resumable.cpp', dependencies: streampca_dep)
+# Their own arithmetic is light, and they compile faster like this.
+light = ['optimization=1']
+test('example_ingestion', executable('ingestion', 'ingestion.cpp', dependencies: streampca_dep, override_options: light))
+test('example_refining', executable('refining', 'refining.cpp', dependencies: streampca_dep, override_options: light))
+test('example_sensors', executable('sensors', 'sensors.cpp', dependencies: streampca_dep, override_options: light))
+test('example_background', executable('background', 'background.cpp', dependencies: streampca_dep, override_options: light))
+serving = executable('serving', 'serving.cpp', dependencies: [streampca_dep, dependency('threads')], override_options: light)
+test('example_serving', serving)
+resumable = executable('resumable', 'resumable.cpp', dependencies: streampca_dep, override_options: light)
 test('example_resumable', find_program('../tests/resumable_example.sh'), args: resumable, env: one_thread, timeout: 120)
 executable('demo', 'demo.cpp', dependencies: support_dep)
 

@@ -3,11 +3,14 @@ sources = files(
   'base/errand.cpp',
   'base/parallel.cpp',
   'fit/estimator.cpp',
+  'fit/foreign_fit.cpp',
   'fit/imputation.cpp',
   'fit/incremental_pca.cpp',
   'fit/past.cpp',
   'fit/refine.cpp',
   'fit/refiner.cpp',
+  'fit/running_fold.cpp',
+  'fit/window.cpp',
   'format/adaptive_state.cpp',
   'format/archive.cpp',
   'format/atomic_file.cpp',
@@ -106,7 +109,8 @@ endif
 
 # Meson has no LAPACK detection: take the first candidate that really links.
 blas = []
-if get_option('blas').allowed() and cpp.has_header('lapack.h')
+have_header = get_option('blas').allowed() and cpp.has_header('lapack.h')
+if have_header and not for_python
   foreach name : get_option('blas_name') != '' ? [get_option('blas_name')] : ['openblas', 'flexiblas', 'blas']
     candidate = [dependency(name, required: false)]
     if blas.length() > 0 or not candidate[0].found()
@@ -120,10 +124,11 @@ if get_option('blas').allowed() and cpp.has_header('lapack.h')
     endif
   endforeach
 endif
-have_blas = blas.length() > 0
+# The Python package borrows SciPy's.
+have_blas = blas.length() > 0 or (have_header and for_python)
 if have_blas
   backend = files('linalg/backend_lapack.cpp', 'linalg/blas_threads.cpp')
-  if cpp.has_function('openblas_get_corename', dependencies: blas)
+  if for_python or cpp.has_function('openblas_get_corename', dependencies: blas)
     private_args += '-DSTREAMPCA_OPENBLAS'
   endif
 elif get_option('blas').enabled() or get_option('blas_name') != ''
@@ -146,8 +151,9 @@ library_settings = {
   'cpp_args': private_args,
   'gnu_symbol_visibility': 'inlineshidden',
   'override_options': required_options,
-  'dependencies': [eigen, json] + private_dependencies + blas,
+  'dependencies': [eigen, json] + private_dependencies,
 }
+linking = library_settings['dependencies'] + blas
 # Highway includes each kernel file once for each target, so these cannot be compiled together.
 kernels = static_library(
   'kernels',
@@ -168,7 +174,7 @@ core = static_library('core', sources, backend, pic: true, build_by_default: fal
 objects = [core.extract_all_objects(recursive: false), kernels]
 
 if for_python
-  streampca = static_library('streampca', objects: objects, pic: true, kwargs: library_settings)
+  streampca = static_library('streampca', objects: objects, pic: true, dependencies: linking)
 else
   streampca = library(
     'streampca',
@@ -176,7 +182,8 @@ else
     version: meson.project_version(),
     soversion: '0.2',
     install: true,
-    kwargs: library_settings,
+    dependencies: linking,
+    link_language: 'cpp',
   )
 endif
 
@@ -185,5 +192,5 @@ internals_dep = declare_dependency(
   link_with: static_library('internals', objects: objects, build_by_default: false),
   include_directories: [public_includes, '.'],
   compile_args: private_args,
-  dependencies: library_settings['dependencies'],
+  dependencies: linking,
 )

@@ -25,6 +25,7 @@ suites = [
   'sparse',
   'streaming',
   'textbook',
+  'window',
 ]
 test_sources = []
 foreach suite : suites

@@ -10,6 +10,26 @@
 
 TEST_SUITE_BEGIN("threads");
 
+TEST_CASE("monitors learn beside their callers, and windows and running folds are read side by side") {
+  const MatrixXd x = Random(9).rows(2400, 40, decay(40, 1));
+  WindowedPCA window({.n_components = 2}, {.rows = 500, .panes = 8});
+  window.partial_fit(x);
+  const IncrementalPCA pca = fit({.n_components = 2, .solver = Solver::truncated}, x);
+  std::array<std::string, 3> results;
+  std::vector<std::thread> threads;
+  for (std::string& result : results) {
+    threads.emplace_back([&] {
+      AdaptiveMonitor live({}, {.warmup = 200, .refresh = 50});
+      for (Index i = 0; i < 500; ++i) {
+        live.step(x.row(i).head(8));
+      }
+      result = bytes_of(window.model()) + bytes_of(pca.model()) + bytes_of(live);
+    });
+  }
+  std::ranges::for_each(threads, &std::thread::join);
+  CHECK((results[0] == results[1] && results[1] == results[2]));
+}
+
 namespace {
 
 class WithThreads {

@@ -10,6 +10,7 @@
 #include <streampca/adaptive_monitor.hpp>
 #include <streampca/incremental_pca.hpp>
 #include <streampca/model.hpp>
+#include <streampca/windowed_pca.hpp>
 
 // Saving to a path replaces the file atomically and durably. Loading gives the whole object or throws.
 // A stream holds one checkpoint and is read to its end.
@@ -27,6 +28,11 @@ struct Checkpoint {
   Metadata metadata;
 };
 
+struct WindowCheckpoint {
+  WindowedPCA pca;
+  Metadata metadata;
+};
+
 struct MonitorCheckpoint {
   AdaptiveMonitor monitor;
   Metadata metadata;
@@ -38,6 +44,13 @@ STREAMPCA_API void save(const IncrementalPCA& pca, const std::filesystem::path& 
 STREAMPCA_API void save(const IncrementalPCA& pca, std::ostream& out, const Metadata& metadata = {});
 STREAMPCA_API Checkpoint load(const std::filesystem::path& path);
 STREAMPCA_API Checkpoint load(std::istream& in);
+
+/// That may include all the window's raw rows.
+STREAMPCA_API void save(const WindowedPCA& pca, const std::filesystem::path& path,
+                        const Metadata& metadata = {});
+STREAMPCA_API void save(const WindowedPCA& pca, std::ostream& out, const Metadata& metadata = {});
+STREAMPCA_API WindowCheckpoint load_window(const std::filesystem::path& path);
+STREAMPCA_API WindowCheckpoint load_window(std::istream& in);
 
 /// A frozen model: small, with no raw rows.
 STREAMPCA_API void save(const Model& model, const std::filesystem::path& path, const Metadata& metadata = {});
@@ -61,7 +74,7 @@ STREAMPCA_API Monitor load_frozen_monitor(std::istream& in, Metadata* metadata =
 
 /// Whatever a file holds.
 struct AnyCheckpoint {
-  std::variant<Model, IncrementalPCA, Monitor, AdaptiveMonitor> object;
+  std::variant<Model, IncrementalPCA, WindowedPCA, Monitor, AdaptiveMonitor> object;
   Metadata metadata;
 
   /// The model of all that the object has learned.

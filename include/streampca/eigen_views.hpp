@@ -91,21 +91,21 @@ auto with_view(const MatrixView& view, Use use) {
 
 /// Values that lie side by side, as in a std::vector, span or array.
 template <class T>
-concept Values = !requires { typename T::Scalar; } && std::ranges::contiguous_range<const T> &&
-                 Element<std::ranges::range_value_t<const T>>;
+concept FlatRow = !requires { typename T::Scalar; } && std::ranges::contiguous_range<const T> &&
+                  Element<std::ranges::range_value_t<const T>>;
 
 /// They are one row.
-template <Values Row, class Use>
+template <FlatRow Row, class Use>
 auto with_view(const Row& row, Use use) {
   return use(MatrixView::row_major(std::ranges::data(row), 1, std::ranges::ssize(row)));
 }
 
 /// What every call takes as rows: a dense or sparse Eigen matrix or expression, a MatrixView, or those.
 template <class T>
-concept AnyRows = std::is_same_v<T, MatrixView> || Values<T> || requires(const T& x) { x.derived(); };
+concept AnyRows = std::is_same_v<T, MatrixView> || FlatRow<T> || requires(const T& x) { x.derived(); };
 
 template <class T>
-inline constexpr bool is_one_row = Values<T> || requires { requires T::IsVectorAtCompileTime != 0; };
+inline constexpr bool is_one_row = FlatRow<T> || requires { requires T::IsVectorAtCompileTime != 0; };
 
 inline OutputView output_view(const OutputView& out) { return out; }
 
@@ -116,7 +116,7 @@ OutputView output_view(Out& out) {
   static_assert(std::is_same_v<Scalar, double> || std::is_same_v<Scalar, float>,
                 "results are double or float");
   constexpr Index size = sizeof(Scalar);
-  if constexpr (Values<std::remove_const_t<Out>>) {
+  if constexpr (FlatRow<std::remove_const_t<Out>>) {
     return OutputView::row_major(std::data(out), 1, std::ssize(out));
   } else {
     return {out.data(), element_type<Scalar>(), out.rows(),

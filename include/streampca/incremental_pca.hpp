@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include <streampca/eigen_views.hpp>
 #include <streampca/export.hpp>
@@ -15,12 +16,25 @@ namespace detail {
 class Estimator;
 }
 
+/// What another program's fit has kept of its rows.
+struct ForeignFit {
+  std::int64_t n_samples = 0;
+  /// Per feature. The variance divides by n.
+  std::span<const double> mean;
+  std::span<const double> variance;
+  /// k x d, row-major, with their singular values.
+  std::span<const double> components;
+  std::span<const double> singular_values;
+};
+
 /// PCA of a stream of rows. The result does not depend on how the stream is cut into batches.
 /// Const calls may run concurrently; a call that throws changes nothing.
 class STREAMPCA_API IncrementalPCA {
  public:
   IncrementalPCA();
   explicit IncrementalPCA(const Options& options);
+  /// Goes on from a centred fit. What its components leave of the variances counts as lost.
+  IncrementalPCA(const Options& options, const ForeignFit& fit);
   IncrementalPCA(const IncrementalPCA& other);
   /// A moved-from estimator may only be assigned to or destroyed.
   IncrementalPCA(IncrementalPCA&& other) noexcept;
@@ -45,6 +59,9 @@ class STREAMPCA_API IncrementalPCA {
 
   /// As if the rows of `other` followed this one's. Options and d must agree.
   void merge(const IncrementalPCA& other);
+
+  /// Every row so far now weighs `factor` times as much: forgetting by the caller's clock.
+  void decay(double factor);
 
   /// Whitening only scales the scores, so it is the one option that may change mid-stream.
   void set_whitening(bool whiten);

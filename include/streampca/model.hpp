@@ -79,6 +79,15 @@ class STREAMPCA_API Model {
   [[nodiscard]] Model truncated(Index n_components) const;
   /// The same model with signs that continue `previous`.
   [[nodiscard]] Model aligned_to(const Model& previous) const;
+  /// The same model with a mean and components of the caller's, such as with a sign flipped. Fewer components
+  /// stand for the first ones. Rows are mapped with them as they are, and the variances stay.
+  [[nodiscard]] Model edited(const MatrixView& components, const MatrixView& mean) const;
+  template <detail::AnyRows Components, detail::AnyRows Mean>
+  [[nodiscard]] Model edited(const Components& components, const Mean& mean) const {
+    return detail::with_view(components, [&](const MatrixView& rows) {
+      return detail::with_view(mean, [&](const MatrixView& centre) { return edited(rows, centre); });
+    });
+  }
   /// The same model with scores of unit variance, or without.
   [[nodiscard]] Model with_whitening(bool whiten) const;
 

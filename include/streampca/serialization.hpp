@@ -21,10 +21,12 @@ namespace streampca {
 namespace detail {
 
 template <class T>
-concept Archivable = std::same_as<T, IncrementalPCA> || std::same_as<T, Model> || std::same_as<T, Monitor> ||
-                     std::same_as<T, AdaptiveMonitor> || std::same_as<T, Pass>;
+concept Archivable =
+    std::same_as<T, IncrementalPCA> || std::same_as<T, WindowedPCA> || std::same_as<T, Model> ||
+    std::same_as<T, Monitor> || std::same_as<T, AdaptiveMonitor> || std::same_as<T, Pass>;
 
 inline void restore(std::istream& in, IncrementalPCA& pca) { pca = load(in).pca; }
+inline void restore(std::istream& in, WindowedPCA& pca) { pca = load_window(in).pca; }
 inline void restore(std::istream& in, Pass& pass) { pass = load_pass(in); }
 inline void restore(std::istream& in, Model& model) { model = load_model(in); }
 inline void restore(std::istream& in, Monitor& monitor) { monitor = load_frozen_monitor(in); }
@@ -65,6 +67,7 @@ void serialize(Archive& archive, T& object, unsigned /*version*/) {
 
 // With tracking, a second save of one object into an archive would store only a reference to the first.
 BOOST_CLASS_TRACKING(streampca::IncrementalPCA, boost::serialization::track_never)
+BOOST_CLASS_TRACKING(streampca::WindowedPCA, boost::serialization::track_never)
 BOOST_CLASS_TRACKING(streampca::Pass, boost::serialization::track_never)
 BOOST_CLASS_TRACKING(streampca::Model, boost::serialization::track_never)
 BOOST_CLASS_TRACKING(streampca::Monitor, boost::serialization::track_never)

@@ -5,6 +5,7 @@
 #include <streampca/model.hpp>
 
 #include <streampca/refine.hpp>
+#include <streampca/windowed_pca.hpp>
 
 namespace streampca::detail {
 
@@ -15,6 +16,9 @@ struct Access {
 
   static IncrementalPCA wrap(Estimator estimator);
   static const Estimator& data(const IncrementalPCA& pca);
+
+  static WindowedPCA wrap(Window window);
+  static const Window& data(const WindowedPCA& pca);
 
   static Pass wrap_pass(Estimator sums);
   static const Estimator& data(const Pass& pass);

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
@@ -44,12 +46,16 @@ class ErrandRunners {
     *end = &errand;
     errand.next_ = nullptr;
     errand.stage_ = Errand::Stage::queued;
+    const bool is_watched = dozing_ > waiting_++;
     lock.unlock();
-    changed_.notify_all();
+    if (!is_watched) {
+      changed_.notify_all();
+    }
   }
 
   void finish(Errand& errand) {
     std::unique_lock lock(mutex_);
+    changed_.notify_all();
     while (errand.stage_ != Errand::Stage::idle) {
       if (errand.stage_ == Errand::Stage::queued && (threads_ == 0 || pauses_ > 0)) {
         run(errand, lock);
@@ -87,6 +93,7 @@ class ErrandRunners {
     for (Errand** link = &queue_; *link != nullptr; link = &(*link)->next_) {
       if (*link == &errand) {
         *link = errand.next_;
+        --waiting_;
         break;
       }
     }
@@ -107,7 +114,14 @@ class ErrandRunners {
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &none);  // on waking, it does not displace the caller
 #endif
     for (std::unique_lock lock(mutex_);;) {
-      changed_.wait(lock, [&] { return queue_ != nullptr && pauses_ == 0; });
+      // Waking a thread costs the caller ten times a row's work, and may cost it its core. So for a while
+      // after each errand this one looks for the next by itself.
+      const auto is_due = [&] { return queue_ != nullptr && pauses_ == 0; };
+      ++dozing_;
+      for (int nap = 0; nap < 1000 && !changed_.wait_for(lock, std::chrono::milliseconds(2), is_due); ++nap) {
+      }
+      --dozing_;
+      changed_.wait(lock, is_due);
       run(*queue_, lock);
     }
   }
@@ -116,6 +130,8 @@ class ErrandRunners {
   std::condition_variable changed_;
   Errand* queue_ = nullptr;
   int threads_ = 0;
+  int waiting_ = 0;
+  int dozing_ = 0;
   int running_ = 0;
   int pauses_ = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -26,6 +27,25 @@ class Lazy {
   mutable std::mutex mutex_;
   mutable std::atomic<bool> ready_ = false;
   mutable std::optional<T> value_;
+};
+
+/// A value with the means to compute it, which are let go once it has been.
+template <class T>
+class Deferred {
+ public:
+  explicit Deferred(std::function<T()> compute) : compute_(std::move(compute)) {}
+
+  [[nodiscard]] const T& get() const {
+    return value_.get([&] {
+      T value = compute_();
+      compute_ = nullptr;
+      return value;
+    });
+  }
+
+ private:
+  mutable std::function<T()> compute_;
+  Lazy<T> value_;
 };
 
 }  // namespace streampca::detail

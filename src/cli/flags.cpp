@@ -111,8 +111,8 @@ void add_raw_flags(CLI::App& command, InputSettings& input) {
 void add_input(CLI::App& command, Arguments& arguments) {
   InputSettings& input = arguments.input;
   command.add_option("FILE", arguments.files,
-                     "Delimited text, libsvm, Matrix Market, .npy or raw binary, gzipped or not; - or none "
-                     "is standard input");
+                     "Delimited text, libsvm, Matrix Market, .npy or raw binary, gzipped or not, or HDF5; - "
+                     "or none is standard input");
   command.add_flag("-q,--quiet", arguments.quiet, "Print only errors");
   add_value(command, "--threads", arguments.threads, "At most this many threads (default: all cores)")
       ->check(at_least(1));
@@ -133,6 +133,10 @@ void add_input(CLI::App& command, Arguments& arguments) {
   add_choice(command, "--first-index", input.first_index,
              std::map<std::string, std::int64_t>{{"0", 0}, {"1", 1}},
              "Of the features in libsvm text (default: detect)");
+  command
+      .add_option("--dataset", input.dataset,
+                  "The matrix in an HDF5 file (default: the only one, or AnnData's X)")
+      ->check(refuse_empty);
   command.add_flag("--transpose", input.transpose,
                    "A Matrix Market file has a column for each sample, as from 10x");
   command.option_defaults()->group("Options");

@@ -18,13 +18,19 @@ dispatches = cpp.has_function(
   prefix: '#include <xxh_x86dispatch.h>',
   dependencies: cli_dependencies,
 )
-cli_dependencies += [streampca_dep, zlib, dependency('threads')]
+if get_option('hdf5').allowed()
+  add_languages('c', native: false, required: get_option('hdf5'))  # Meson's search for HDF5 needs it
+endif
+hdf5 = dependency('hdf5', method: 'pkg-config', version: '>=1.10', required: get_option('hdf5'), include_type: 'system')
+summary('HDF5', hdf5.found(), bool_yn: true)
+cli_dependencies += [streampca_dep, hdf5, zlib, dependency('threads')]
 
 readers = static_library(
   'readers',
   'formats/binary_reader.cpp',
   'formats/byte_source.cpp',
   'formats/columns.cpp',
+  'formats/foreign_formats.cpp',
   'formats/guesses.cpp',
   'formats/gzip.cpp',
   'formats/input_file.cpp',
@@ -44,6 +50,7 @@ readers = static_library(
   'formats/text_reader.cpp',
   'signals.cpp',
   'text.cpp',
+  hdf5.found() ? ['formats/hdf5_file.cpp', 'formats/hdf5_reader.cpp'] : 'formats/no_hdf5.cpp',
   cpp_args: dispatches ? ['-DSTREAMPCA_XXHASH_DISPATCH'] : [],
   dependencies: cli_dependencies,
   override_options: required_options,

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "fit/past.hpp"
+#include "fit/running_fold.hpp"
 #include "model/model_data.hpp"
 #include "rows/pending_rows.hpp"
 
@@ -13,6 +14,7 @@ struct EstimatorState {
   /// Both are empty until the first batch.
   Past past;
   PendingRows pending;
+  Fading fading = {};
 };
 
 /// The past and the rows that wait to join it. Every call either succeeds or changes nothing.
@@ -30,6 +32,7 @@ class Estimator {
 
   [[nodiscard]] const EstimatorState& state() const { return state_; }
   [[nodiscard]] const Options& options() const { return state_.options; }
+  [[nodiscard]] const Plan& plan() const { return state_.past.summary.plan(); }
   [[nodiscard]] Index n_features() const { return plan().n_features; }
   [[nodiscard]] std::int64_t count() const {
     return state_.past.summary.moments().count + state_.pending.size();
@@ -38,7 +41,15 @@ class Estimator {
   [[nodiscard]] int passes() const;
   /// A copy of the past that includes the pending rows.
   [[nodiscard]] Past folded() const;
+  /// Adds all the rows to those of `earlier`. Pending ones join it as a block, with no summary of their own.
+  void append_to(Past& earlier) const;
 
+  /// The plan for these rows as a first batch, and the batch under a plan.
+  static Plan plan_for(const Options& options, const MatrixView& rows);
+  static Batch batch_of(const MatrixView& rows, const MatrixView* weights, const Plan& plan);
+
+  void add_batch(const Batch& batch);
+  void decay(double factor);
   void add(const MatrixView& rows, const MatrixView* weights);
   void merge(const Estimator& other);
   void set_whitening(bool whiten);
@@ -47,11 +58,10 @@ class Estimator {
   [[nodiscard]] Estimator without_raw_rows() const;
 
  private:
-  [[nodiscard]] const Plan& plan() const { return state_.past.summary.plan(); }
-  void add_batch(const Batch& batch);
   void close_blocks(const Batch& batch);
 
   EstimatorState state_;
+  RunningFold running_;
   /// Keeps the memory of the last update for the next.
   std::shared_ptr<BufferPool> buffers_;
 };

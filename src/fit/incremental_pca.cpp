@@ -22,6 +22,7 @@ void IncrementalPCA::partial_fit(const MatrixView& batch, const MatrixView& weig
   estimator_->add(batch, &weights);
 }
 void IncrementalPCA::merge(const IncrementalPCA& other) { estimator_->merge(*other.estimator_); }
+void IncrementalPCA::decay(double factor) { estimator_->decay(factor); }
 void IncrementalPCA::set_whitening(bool whiten) { estimator_->set_whitening(whiten); }
 
 Model IncrementalPCA::model() const { return detail::Access::wrap(estimator_->model()); }

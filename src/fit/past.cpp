@@ -9,13 +9,15 @@ namespace {
 
 /// Ages each row's weight to the end of its block. Returns the weight of the pairs within single rows: a row
 /// of weight w stands for w equal rows, which make w (w - 1) pairs.
-double age_within_block(Vector& weights, std::optional<double> half_life) {
-  if (!half_life) {
+double age_within_block(Vector& weights, std::optional<double> half_life, const Vector& ages) {
+  if (!half_life && ages.size() == 0) {
     return (weights.array() * (weights.array() - 1).max(0.0)).sum();
   }
   double own_pairs = 0;
   for (Index i = 0; i < weights.size(); ++i) {
-    const double factor = std::exp2(static_cast<double>(i + 1 - weights.size()) / *half_life);
+    const double factor =
+        (i < ages.size() ? ages(i) : 1) *
+        std::exp2(static_cast<double>(i + 1 - weights.size()) / half_life.value_or(HUGE_VAL));
     own_pairs += factor * factor * weights(i) * std::max(weights(i) - 1, 0.0);
     weights(i) *= factor;
   }
@@ -23,7 +25,7 @@ double age_within_block(Vector& weights, std::optional<double> half_life) {
 }
 
 /// For a sparse block that has turned out too full for sparse products.
-bool absorb_densely(Past& past, const SparseRows& rows, const Vector& weights) {
+bool absorb_densely(Past& past, const SparseRows& rows, const Vector& weights, const Vector& ages) {
   const Index height = std::min(past.summary.plan().block_rows, rows.rows);
   const Temporary<double> room(height, rows.cols);
   auto dense = room.view();
@@ -31,7 +33,8 @@ bool absorb_densely(Past& past, const SparseRows& rows, const Vector& weights) {
   for (Index first = 0; ordinary && first < rows.rows; first += height) {
     const Index count = std::min(height, rows.rows - first);
     spread_out(rows.part(first, count), dense.topRows(count));
-    ordinary = past.absorb(raw(dense.topRows(count)), weights.segment(first, count));
+    ordinary = past.absorb(raw(dense.topRows(count)), weights.segment(first, count),
+                           ages_within(ages, first, count));
   }
   return ordinary;
 }
@@ -46,22 +49,27 @@ Past Past::empty(const Plan& plan) {
   return past;
 }
 
-void Past::age(std::int64_t rows) {
-  if (const std::optional<double> half_life = summary.plan().options.half_life) {
-    const double factor = std::exp2(-static_cast<double>(rows) / *half_life);
+void Past::decay(double factor) {
+  if (factor != 1) {
     summary.decay(factor);
-    if (readings) {
-      readings->weight *= factor;
-    }
+  }
+  if (readings) {
+    readings->weight *= factor;
   }
 }
 
-bool Past::absorb(const Block& rows, Vector weights) {
+void Past::age(std::int64_t rows) {
+  if (const std::optional<double> half_life = summary.plan().options.half_life) {
+    decay(std::exp2(-static_cast<double>(rows) / *half_life));
+  }
+}
+
+bool Past::absorb(const Block& rows, Vector weights, const Vector& ages) {
   const Plan& plan = summary.plan();
   if (const auto* sparse = std::get_if<SparseRows>(&rows); sparse != nullptr && !plan.is_thin(*sparse)) {
-    return absorb_densely(*this, *sparse, weights);
+    return absorb_densely(*this, *sparse, weights, ages);
   }
-  const double own_pairs = age_within_block(weights, plan.options.half_life);
+  const double own_pairs = age_within_block(weights, plan.options.half_life, ages);
   if (plan.options.missing == Missing::impute) {
     absorb_with_gaps(*this, std::get<RawRows>(rows), weights, own_pairs);
     return true;

@@ -27,7 +27,7 @@ Indices contenders(const TruncatedState& state, Index k, const Policy& switches)
     return inner_products(vectors, *state.kept) * inverse_lengths(energy).asDiagonal();
   };
   const Matrix arrears = fitted_arrears(state.tuning.arrears / unit, scores(*state.loss.tests),
-                                        scores(state.loss.sketch / unit), switches);
+                                        scores(*state.loss.sketch / unit), switches);
   const Vector likely = energy / unit + arrears.diagonal().transpose().cwiseMax(0.0);
   const double last = likely(largest(likely, std::min(k, likely.size())).back());
   Indices rows = largest(energy, energy.size());
@@ -85,7 +85,7 @@ Refiner::Refiner(const Estimator& estimator, const RefineOptions& options)
 void Refiner::begin_search() {
   const Index rank = summary().plan().rank;
   const Matrix probes =
-      fitted().loss.sketch.topRows(sketch_probes) / std::max(fitted().loss.dropped.sum(), 1e-290);
+      fitted().loss.sketch->topRows(sketch_probes) / std::max(fitted().loss.dropped.sum(), 1e-290);
   state_.search.emplace(*fitted().kept, contenders(fitted(), n_reported(), summary().plan().policy), probes,
                         true, search_capacity(rank));
 }

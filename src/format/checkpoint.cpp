@@ -29,6 +29,7 @@ void serialize(Archive& archive, Metadata& metadata) {
 }
 
 constexpr Kind kind_of(const IncrementalPCA& /*pca*/) { return Kind::estimator; }
+constexpr Kind kind_of(const WindowedPCA& /*pca*/) { return Kind::window; }
 constexpr Kind kind_of(const Model& /*model*/) { return Kind::model; }
 constexpr Kind kind_of(const AdaptiveMonitor& /*monitor*/) { return Kind::adaptive_monitor; }
 constexpr Kind kind_of(const Monitor& /*monitor*/) { return Kind::monitor; }
@@ -121,6 +122,11 @@ void save(const IncrementalPCA& pca, std::ostream& out, const Metadata& metadata
   write(pca, out, metadata);
 }
 
+void save(const WindowedPCA& pca, const std::filesystem::path& path, const Metadata& metadata) {
+  write(pca, path, metadata);
+}
+void save(const WindowedPCA& pca, std::ostream& out, const Metadata& metadata) { write(pca, out, metadata); }
+
 void save(const Model& model, const std::filesystem::path& path, const Metadata& metadata) {
   write(model, path, metadata);
 }
@@ -167,6 +173,12 @@ Checkpoint load(std::istream& in) {
   return result;
 }
 
+WindowCheckpoint load_window(std::istream& in) {
+  WindowCheckpoint result{WindowedPCA(), {}};
+  read(in, result.pca, result.metadata);
+  return result;
+}
+
 MonitorCheckpoint load_monitor(std::istream& in) {
   MonitorCheckpoint result;
   read(in, result.monitor, result.metadata);
@@ -190,6 +202,8 @@ AnyCheckpoint load_any(std::istream& in) {
     serialize(archive, result.metadata);
     if (kind == Kind::estimator) {
       result.object.emplace<IncrementalPCA>();
+    } else if (kind == Kind::window) {
+      result.object.emplace<WindowedPCA>();
     } else if (kind == Kind::monitor) {
       result.object.emplace<Monitor>();
     } else if (kind == Kind::adaptive_monitor) {
@@ -225,6 +239,9 @@ Model load_model(std::istream& in, Metadata* metadata) {
 
 Checkpoint load(const std::filesystem::path& path) {
   return from_file(path, [](std::istream& in) { return load(in); });
+}
+WindowCheckpoint load_window(const std::filesystem::path& path) {
+  return from_file(path, [](std::istream& in) { return load_window(in); });
 }
 MonitorCheckpoint load_monitor(const std::filesystem::path& path) {
   return from_file(path, [](std::istream& in) { return load_monitor(in); });

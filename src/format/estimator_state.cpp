@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "base/access.hpp"
-#include "fit/estimator.hpp"
+#include "fit/window.hpp"
 #include "format/objects.hpp"
 #include "format/solvers.hpp"
 #include "summary/options.hpp"
@@ -35,7 +35,7 @@ void serialize(Archive& archive, Moments& moments, Index d) {
     archive.field(*vector, d);
   }
   const double weight = moments.weight;
-  archive.check(moments.count == 0 ? weight == 0 : weight >= 1e-31 && weight <= 1e50,
+  archive.check(moments.count == 0 ? weight == 0 : weight >= 1e-100 && weight <= 1e50,
                 "a total weight out of range");
   archive.check(moments.pairs >= 0 && moments.pairs <= 2 * weight * weight, "a pair weight out of range");
   archive.check(
@@ -191,6 +191,17 @@ PendingRows load_pending(Archive& archive, const Plan& plan) {
   return {rules, raw(rows), std::move(weights)};
 }
 
+Fading transfer(Archive& archive, Fading fading, Index pending) {
+  Index aged = fading.ages.size();
+  archive.fields(fading.past, aged);
+  archive.check(aged <= pending, "more ages than rows");
+  archive.field(fading.ages, aged);
+  archive.check(
+      fading.past >= 0 && fading.past <= 1 && (fading.ages.array() >= 0 && fading.ages.array() <= 1).all(),
+      "a decay out of range");
+  return fading;
+}
+
 /// A pass is laid out as an estimator is, but for its solver.
 Estimator transfer(Archive& archive, const EstimatorState& state, bool is_pass) {
   Plan plan = state.past.summary.plan();
@@ -208,9 +219,17 @@ Estimator transfer(Archive& archive, const EstimatorState& state, bool is_pass) 
   serialize(archive, past, plan);
   if (!archive.loading()) {
     save_pending(archive, state.pending);
+    transfer(archive, state.fading, state.pending.size());
     return Estimator(plan.options);
   }
-  return Estimator({plan.options, std::move(past), load_pending(archive, plan)});
+  PendingRows pending = load_pending(archive, plan);
+  Fading fading = archive.version() >= 2 ? transfer(archive, Fading{}, pending.size()) : Fading{};
+  archive.check(past.summary.moments().count + pending.size() == 0 ||
+                    fading.past * past.summary.moments().weight +
+                            (fading.ages.size() < pending.size() ? 1 : fading.ages.dot(pending.weights())) >
+                        1e-101,
+                "rows of no weight");
+  return Estimator({plan.options, std::move(past), std::move(pending), std::move(fading)});
 }
 
 }  // namespace
@@ -218,6 +237,33 @@ Estimator transfer(Archive& archive, const EstimatorState& state, bool is_pass) 
 void serialize(Archive& archive, IncrementalPCA& pca) {
   if (Estimator loaded = transfer(archive, Access::data(pca).state(), false); archive.loading()) {
     pca = Access::wrap(std::move(loaded));
+  }
+}
+
+void serialize(Archive& archive, WindowedPCA& pca) {
+  const WindowState& saved = Access::data(pca).state();
+  WindowOptions options = saved.options;
+  Index count = std::ssize(saved.panes.list);
+  Panes panes{.list = {}, .front = saved.panes.front};
+  archive.fields(options.rows, options.panes, count, panes.front);
+  validate(options);
+  archive.check(count <= options.panes + 1 && panes.front <= count, "too many panes");
+  Estimator open = transfer(archive, saved.open.state(), false);
+  for (Index i = 0; i < count; ++i) {
+    Estimator pane =
+        transfer(archive, (archive.loading() ? saved.open : *saved.panes.list.begin()[i]).state(), false);
+    pane.set_whitening(open.options().whiten);
+    archive.check(pane.options() == open.options() && pane.n_features() == open.n_features() &&
+                      open.n_features() > 0 && pane.plan().rank == open.plan().rank &&
+                      pane.count() <= (std::int64_t{1} << 61) - panes.rows,
+                  "panes that do not belong together");
+    panes.rows += pane.count();
+    panes.list.push_back(std::make_shared<const Estimator>(std::move(pane)));
+  }
+  if (archive.loading()) {
+    Window window({options, std::move(open), std::move(panes)});
+    archive.check(window.state().open.count() < window.pane_rows(), "an open pane that is full");
+    pca = Access::wrap(std::move(window));
   }
 }
 

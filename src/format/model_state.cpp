@@ -49,12 +49,12 @@ void infer_unexplained(ModelState& model, const Profile& profile) {
   }
 }
 
-void check_ranges(const Archive& archive, const ModelState& model) {
+void check_ranges(const Archive& archive, const ModelState& model, const Errors& errors) {
   validate(model.options);
   archive.check(model.variance.minCoeff() >= 0 && model.singular_values.minCoeff() >= 0 &&
-                    model.component_errors.minCoeff() >= 0 && model.missed_variance >= 0 &&
-                    model.variance_factor >= 0 && model.variance_factor * model.total <= 1e290 &&
-                    model.unexplained >= 0 && model.unexplained_in_input >= 0,
+                    errors.residuals.minCoeff() >= 0 && errors.missed >= 0 && model.variance_factor >= 0 &&
+                    model.variance_factor * model.total <= 1e290 && model.unexplained >= 0 &&
+                    model.unexplained_in_input >= 0,
                 "a negative or huge variance");
   archive.check(model.total <= max_energy &&
                     model.singular_values.squaredNorm() + model.unexplained <= 4 * model.total + 1e-290,
@@ -62,13 +62,16 @@ void check_ranges(const Archive& archive, const ModelState& model) {
   archive.check(model.scale.minCoeff() >= 1e-100 && model.scale.maxCoeff() <= 1e110 &&
                     model.mean.cwiseAbs().maxCoeff() <= 1e111,
                 "a mean or scale out of range");
-  archive.check(model.components.rowwise().norm().isOnes(1e-6), "components that are not of unit length");
+  archive.check(model.edited ? model.components.lpNorm<Eigen::Infinity>() <= largest_edited_entry
+                             : model.components.rowwise().norm().isOnes(1e-6),
+                "components that are not of unit length");
 }
 
 void serialize(Archive& archive, ModelState& model) {
   Index d = model.n_features();
+  Errors errors = archive.loading() ? Errors{} : model.errors->get();
   archive.fields(model.options, model.count, model.effective_count, model.variance_factor, model.total,
-                 model.exact, model.missed_variance, d);
+                 model.exact, errors.missed, d);
   archive.check(d >= 1 && model.count >= 1 && model.effective_count > 0, "a model of nothing");
   for (Vector* vector : {&model.mean, &model.variance, &model.scale}) {
     archive.field(*vector, d);
@@ -76,18 +79,19 @@ void serialize(Archive& archive, ModelState& model) {
   archive.field(model.components, std::min<Index>(d, model.count), d);
   archive.check(model.n_components() >= 1, "a model with no components");
   archive.field(model.singular_values, model.n_components());
-  archive.field(model.component_errors, model.n_components());
+  archive.field(errors.residuals, model.n_components());
   serialize(archive, model.unseen, model.options.missing == Missing::impute ? d : 0);
   Profile profile = archive.loading() ? Profile{} : model.profile->get();
   serialize(archive, profile, model.n_components(), d);
   if (archive.version() >= 2) {
-    archive.fields(model.unexplained, model.unexplained_in_input);
+    archive.fields(model.unexplained, model.unexplained_in_input, model.edited);
     serialize(archive, model.mere_rounding, model.n_components());
   } else {
     infer_unexplained(model, profile);
   }
   if (archive.loading()) {
-    check_ranges(archive, model);
+    check_ranges(archive, model, errors);
+    model.errors = std::make_shared<const Deferred<Errors>>([errors] { return errors; });
     model.profile = std::make_shared<const LazyProfile>([profile = std::move(profile)] { return profile; });
   }
 }

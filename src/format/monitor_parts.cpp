@@ -28,7 +28,7 @@ void serialize_limit(Archive& archive, std::optional<double>& limit) {
   }
 }
 
-bool is_within(const ConstMatrixRef& values, double low, double high) {
+bool all_between(const ConstMatrixRef& values, double low, double high) {
   return (values.array() >= low && values.array() <= high).all();
 }
 
@@ -44,8 +44,8 @@ void serialize(Archive& archive, std::shared_ptr<const Detector>& detector, Inde
   archive.field(noise.mean, d);
   archive.field(noise.weights, d);
   archive.field(noise.loadings, most_directions, d);
-  archive.check(noise.inflation >= 1 && noise.inflation <= 1e3 && is_within(noise.mean, -1e40, 1e40) &&
-                    is_within(noise.weights, 1e-40, 1e110) && is_within(noise.loadings, -2, 2),
+  archive.check(noise.inflation >= 1 && noise.inflation <= 1e3 && all_between(noise.mean, -1e40, 1e40) &&
+                    all_between(noise.weights, 1e-40, 1e110) && all_between(noise.loadings, -2, 2),
                 "a model of the noise out of range");
   if (archive.loading()) {
     detector = std::make_shared<const Detector>(
@@ -93,11 +93,11 @@ void serialize(Archive& archive, std::shared_ptr<const Frame>& frame, Index d) {
   archive.field(own.wander.shared, d, d);
   archive.field(own.wander.energy, own.wander.shared.rows());
   archive.check((own.wander.energy.array() > 0).all(), "a direction with no energy");
-  archive.fields(sensors.usual_readings, own.cap, own.sensor_limit);
-  archive.check(is_within(sensors.origin, -2 * max_magnitude, 2 * max_magnitude) &&
-                    is_within(sensors.gain, 0, 1e291) && is_within(sensors.resolution, 0, 1e20) &&
-                    is_within(own.wander.alone, 0, 1) && is_within(own.wander.shared, -2, 2) && own.cap > 0 &&
-                    own.sensor_limit > 0,
+  archive.fields(sensors.usual_readings, own.cap, own.sensor_limit, own.memory);
+  archive.check(all_between(sensors.origin, -2 * max_magnitude, 2 * max_magnitude) &&
+                    all_between(sensors.gain, 0, 1e291) && all_between(sensors.resolution, 0, 1e20) &&
+                    all_between(own.wander.alone, 0, 1) && all_between(own.wander.shared, -2, 2) &&
+                    own.cap > 0 && own.sensor_limit > 0 && own.memory >= 0 && own.memory <= 0.5,
                 "sensors out of range");
   if (archive.loading()) {
     frame = std::make_shared<const Frame>(std::move(own));

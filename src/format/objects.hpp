@@ -4,6 +4,7 @@
 #include <streampca/incremental_pca.hpp>
 
 #include <streampca/refine.hpp>
+#include <streampca/windowed_pca.hpp>
 
 #include "format/archive.hpp"
 
@@ -14,6 +15,7 @@ namespace streampca::detail {
 inline constexpr double max_energy = 1e260;
 
 void serialize(Archive& archive, IncrementalPCA& pca);
+void serialize(Archive& archive, WindowedPCA& pca);
 void serialize(Archive& archive, Model& model);
 void serialize(Archive& archive, Pass& pass);
 void save_fields(Archive& archive, const Refinement& refinement);

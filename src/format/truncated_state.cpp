@@ -22,9 +22,9 @@ void finish_loading(const Archive& archive, Loss& loss, const Totals& totals) {
   // A scale is 1, or near the feature's deviation at some time.
   archive.check((loss.scale.array() >= 1 / max_magnitude && loss.scale.array() <= 1e15 * max_magnitude).all(),
                 "a scale out of range");
-  archive.check(loss.sketch.rows() == n_test_vectors, "a matrix with too few rows");
+  archive.check(loss.sketch->rows() == n_test_vectors, "a matrix with too few rows");
   const double limit = estimate_limit(loss, totals);
-  archive.check(loss.sketch.lpNorm<Eigen::Infinity>() <= limit && (loss.dropped.array() >= 0).all() &&
+  archive.check(loss.sketch->lpNorm<Eigen::Infinity>() <= limit && (loss.dropped.array() >= 0).all() &&
                     loss.dropped.sum() <= 2 * total_in(loss, totals) + 1e-290 &&
                     (loss.tilt.array() >= 0.25 && loss.tilt.array() <= 4).all(),
                 "a sketch out of range");

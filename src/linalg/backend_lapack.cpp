@@ -185,10 +185,11 @@ std::optional<Spectrum> try_svd(bool divide_and_conquer, const ConstMatrixRef& r
 
 std::string backend_name() {
 #ifdef STREAMPCA_OPENBLAS
-  return std::string("OpenBLAS (") + openblas_get_corename() + ")";
-#else
-  return "LAPACK";
+  if (const char* kernel = openblas_get_corename()) {
+    return std::string("OpenBLAS (") + kernel + ")";
+  }
 #endif
+  return "LAPACK";
 }
 
 bool cholesky(MatrixRef lower) {

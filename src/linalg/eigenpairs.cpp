@@ -76,13 +76,16 @@ class KrylovBasis {
 /// Empty if it takes so long that a dense method is the better choice.
 std::optional<Spectrum> lanczos(const SymmetricOperator& matrix, Index count, Index width, double tolerance) {
   const auto digits = static_cast<Index>(-std::log10(tolerance));
-  Index size = round_up(2 * count + (digits + 2) * width + digits * count / 12, width);
+  // Where products cost far more than a test of convergence, tests begin early and come often.
+  const bool tests_often = matrix.size >= 32 * (count + 2 * width);
+  Index size =
+      round_up(2 * count + (tests_often ? digits / 2 + 2 : digits + 2) * width + digits * count / 12, width);
   const Index capacity = matrix.size / 2 / width * width;
   if (size > capacity) {
     return std::nullopt;
   }
   for (KrylovBasis basis(matrix, width, capacity);;
-       size = std::min(round_up(size * 5 / 4, width), capacity)) {
+       size = std::min(round_up(size + size / (tests_often ? 12 : 4), width), capacity)) {
     basis.grow_to(size);
     const Spectrum ritz = dense_eigenpairs([&] { return basis.projection(); }, count);
     const Vector allowed = (tolerance * (ritz.values(0) * ritz.values.cwiseMax(0.0)).cwiseSqrt())

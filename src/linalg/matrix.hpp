@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <limits>
+#include <memory>
 #include <vector>
 
 #include <streampca/options.hpp>
@@ -68,6 +69,10 @@ class Temporary {
 template <class Rows>
 RawRows raw(const Rows& rows) {
   return RawRows::of(rows.data(), rows.rows(), rows.cols(), rows.outerStride());
+}
+
+inline std::shared_ptr<const Matrix> shared(Matrix matrix) {
+  return std::make_shared<const Matrix>(std::move(matrix));
 }
 
 /// Like `resize`, but asks for huge pages when the matrix is large.

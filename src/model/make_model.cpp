@@ -10,7 +10,12 @@ namespace {
 void make_largest_entries_positive(Matrix& components) {
   for (auto row : components.rowwise()) {
     // Ties, as in (1, -1), go to the first entry, and rounding must not break them.
-    const double largest = (1 - 1e-12) * row.cwiseAbs().maxCoeff();
+    const double highest = row.maxCoeff();
+    const double lowest = row.minCoeff();
+    const double largest = (1 - 1e-12) * std::max(highest, -lowest);
+    if (-lowest < largest) {
+      continue;
+    }
     const auto leader =
         std::find_if(row.begin(), row.end(), [&](double entry) { return std::abs(entry) >= largest; });
     if (leader != row.end() && *leader < 0) {
@@ -68,16 +73,20 @@ ModelData make_model(const Summary& summary) {
   Readout readout = summary.read(summary.reported());
   const Vector& values = readout.spectrum.values;
   model.exact = readout.exact && !summary.gaps().any_imputed;
-  model.missed_variance = model.variance_factor * readout.missed;
   model.unexplained = std::max(readout.unexplained.sum(), 0.0);
   model.unexplained_in_input = std::max(readout.unexplained.cwiseProduct(model.scale).dot(model.scale), 0.0);
   model.components = std::move(readout.spectrum.vectors);
   make_largest_entries_positive(model.components);
   model.singular_values = values.cwiseSqrt();
-  // A residual that is rounding error of the largest value says nothing about a direction with no variance.
-  model.component_errors =
-      (readout.residuals.array() > 1e-14 * values(0))
-          .select(readout.residuals.cwiseQuotient(values.cwiseMax(1e-22 * values(0) + 1e-290)), 0.0);
+  model.errors = std::make_shared<const Deferred<Errors>>(
+      [compute = std::move(readout.errors), values, factor = model.variance_factor] {
+        // A residual that is rounding error of the largest value says nothing about a direction with no
+        // variance.
+        const auto [residuals, missed] = compute();
+        return Errors{(residuals.array() > 1e-14 * values(0))
+                          .select(residuals.cwiseQuotient(values.cwiseMax(1e-22 * values(0) + 1e-290)), 0.0),
+                      factor * missed};
+      });
   if (const double fraction = model.options.variance_fraction.value_or(1); fraction < 1) {
     model.keep_first(fewest_explaining(values, fraction * model.total));
   }

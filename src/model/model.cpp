@@ -3,6 +3,7 @@
 #include "base/access.hpp"
 #include "base/message.hpp"
 #include "model/model_data.hpp"
+#include "rows/input.hpp"
 
 namespace streampca {
 
@@ -29,12 +30,12 @@ const Options& Model::options() const { return Access::data(*this).options; }
 double Model::total_variance() const { return Access::data(*this).total_variance; }
 double Model::noise_variance() const { return Access::data(*this).noise_variance; }
 bool Model::is_exact() const { return Access::data(*this).exact; }
-double Model::missed_variance() const { return Access::data(*this).missed_variance; }
+double Model::missed_variance() const { return Access::data(*this).errors->get().missed; }
 
 std::span<const double> Model::array(Array which) const {
   const ModelData& data = Access::data(*this);
   const auto span = [](const auto& values) {
-    return std::span(values.data(), static_cast<std::size_t>(values.size()));
+    return std::span<const double>(values.data(), static_cast<std::size_t>(values.size()));
   };
   // In the order of Array.
   const std::array arrays{span(data.components),
@@ -44,7 +45,9 @@ std::span<const double> Model::array(Array which) const {
                           span(data.mean),
                           span(data.variance),
                           span(data.scale),
-                          span(data.component_errors),
+                          which == Array::component_errors
+                              ? span(data.errors->get().residuals.head(data.n_components()))
+                              : std::span<const double>(),
                           span(data.training_errors)};
   return arrays.at(static_cast<std::size_t>(which));
 }
@@ -67,6 +70,22 @@ Model Model::aligned_to(const Model& previous) const {
       data.components.row(i) *= -1;
     }
   }
+  return Access::wrap(ModelData(std::move(data)));
+}
+
+Model Model::edited(const MatrixView& components, const MatrixView& mean) const {
+  ModelState data = Access::data(*this);
+  const detail::Input rows("components", components, data.n_features(), false);
+  const detail::Input centre("mean", mean, data.n_features(), false);
+  require(rows.rows() >= 1 && rows.rows() <= data.n_components(), "components: there are ", rows.rows(),
+          "; the model can have from 1 to ", data.n_components());
+  require(centre.rows() == 1, "mean: it must be one row");
+  data.keep_first(rows.rows());
+  rows.read(0, rows.rows(), data.components.data());
+  centre.read(0, 1, data.mean.data());
+  require(data.components.lpNorm<Eigen::Infinity>() <= detail::largest_edited_entry,
+          "components: an entry is above ", detail::largest_edited_entry);
+  data.edited = true;
   return Access::wrap(ModelData(std::move(data)));
 }
 

@@ -27,14 +27,6 @@ Vector errors_by_count(const ModelData& model) {
 
 }  // namespace
 
-const Profile& LazyProfile::get() const {
-  return profile_.get([&] {
-    Profile profile = compute_();
-    compute_ = nullptr;  // it holds the solver's state
-    return profile;
-  });
-}
-
 const QuadraticForm& LazyProfile::gap_form(Index n_seen) const {
   return form_.get([&] { return QuadraticForm::of_gaussian(get().shares, get().tail[0], n_seen); });
 }
@@ -53,7 +45,6 @@ void ModelState::keep_first(Index count_kept) {
   std::erase_if(mere_rounding, [&](Index i) { return i >= count_kept; });
   components.conservativeResize(count_kept, Eigen::NoChange);
   singular_values.conservativeResize(count_kept);
-  component_errors.conservativeResize(count_kept);
 }
 
 const CentreScores& ModelData::centre_scores() const {
@@ -73,7 +64,7 @@ ModelData::ModelData(ModelState state) : ModelState(std::move(state)) {
   total_variance = variance_factor * total;
   zeros = Vector::Zero(n_features());
   centre = options.center ? mean : zeros;
-  inverse_scale = scale.cwiseInverse();
+  inverse_scale = options.standardize ? scale.cwiseInverse() : scale;
   training_errors = errors_by_count(*this);
 
   // The solvers resolve 1e-11 of the largest deviation, and the input itself is rounded relative to its mean.

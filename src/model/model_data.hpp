@@ -14,19 +14,18 @@ class SparseScoring;
 class Summary;
 
 /// A profile that is computed on first use, since most readers of a model never need it.
-class LazyProfile {
+class LazyProfile : public Deferred<Profile> {
  public:
-  explicit LazyProfile(std::function<Profile()> compute) : compute_(std::move(compute)) {}
+  using Deferred::Deferred;
 
-  [[nodiscard]] const Profile& get() const;
   /// The Gaussian that fills gaps. Its variances are shares of the total.
   [[nodiscard]] const QuadraticForm& gap_form(Index n_seen) const;
 
  private:
-  mutable std::function<Profile()> compute_;
-  Lazy<Profile> profile_;
   Lazy<QuadraticForm> form_;
 };
+
+inline constexpr double largest_edited_entry = 1e20;
 
 /// What a model is made of. Sums of squares are in scaled units unless they say otherwise.
 struct ModelState {
@@ -40,7 +39,6 @@ struct ModelState {
   double unexplained = 0;
   double unexplained_in_input = 0;
   bool exact = true;
-  double missed_variance = 0;
   Vector mean;
   Vector variance;
   Vector scale;
@@ -48,7 +46,10 @@ struct ModelState {
   Indices unseen;
   Matrix components;
   Vector singular_values;
-  Vector component_errors;
+  /// The residuals over their values, for at least the components; and the missed variance.
+  std::shared_ptr<const Deferred<Errors>> errors;
+  /// The components were set by hand, and need not be orthonormal.
+  bool edited = false;
   /// Components with no more variance than rounding the rows to floats has given them.
   Indices mere_rounding;
   std::shared_ptr<const LazyProfile> profile;

@@ -37,8 +37,9 @@ Options for_sensors(Options options, Index n_sensors, double rows) {
     options.variance_fraction = 0.9;
     options.standardize = true;
     // The model is read every few hundred rows, and must be ready by the next.
-    options.solver =
-        options.solver == Solver::automatic && n_sensors > 256 ? Solver::truncated : options.solver;
+    if (options.solver == Solver::automatic && n_sensors > 256) {
+      options.extra_components = options.extra_components.value_or(8);
+    }
   }
   return options;
 }

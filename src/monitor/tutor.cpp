@@ -11,6 +11,12 @@ namespace {
 /// A longer warm-up trains on its last rows.
 constexpr Index most_gathered = 8192;
 
+/// A read follows, so the rows are merged once now, rather than again at every read.
+void teach(IncrementalPCA& learner, const Matrix& rows) {
+  learner.partial_fit(rows);
+  learner = learner.without_raw_rows();
+}
+
 bool wakes_a_sensor(const Sensors& sensors, const Matrix& rows) {
   return std::ranges::any_of(where(sensors.gain.array() == 0), [&](Index j) {
     return std::ranges::any_of(rows.col(j), [&](double reading) { return sensors.has_moved(j, reading); });
@@ -34,7 +40,7 @@ void Tutor::absorb(const Lesson& lesson) {
     return;
   }
   const Matrix rows = lesson.in_sequence();
-  learner.partial_fit(rows);
+  teach(learner, rows);
   rows_since_edition += lesson.size;
   if (baseline) {
     const Frame& frame = *baseline->frame;
@@ -42,7 +48,7 @@ void Tutor::absorb(const Lesson& lesson) {
     for (Index i = 0; i < news.rows(); ++i) {
       trail.follow(frame.wander, news.row(i));
     }
-    baseline->learner.partial_fit(news);
+    teach(baseline->learner, news);
     gathers = gathers || wakes_a_sensor(frame.sensors, rows);
   }
   if (gathers && !has_limits_by_hand(options.monitor)) {
@@ -66,9 +72,10 @@ std::optional<Usual> Tutor::retrain() {
                             baseline ? &baseline->frame->sensors : nullptr);
   if (count == learner.n_samples_seen()) {  // so that it has seen no glitch either
     learner = IncrementalPCA(learner.options());
-    learner.partial_fit(rows);
+    teach(learner, rows);
   }
   baseline = std::move(training.baseline);
+  teach(baseline->learner, Matrix(0, rows.cols()));
   trail = Trail(baseline->frame->wander);
   if (is_whole) {
     gathers = false;

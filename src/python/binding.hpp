@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 
 #include <streampca/errors.hpp>
+#include <streampca/windowed_pca.hpp>
 
 namespace streampca::python {
 
@@ -17,8 +18,13 @@ inline void require_same_names(const py::tuple& known, const py::tuple& given) {
   }
 }
 
+/// Points the library's LAPACK calls at SciPy's. Call it before any other.
+void borrow_lapack();
+
 void bind_model(py::module_& module);
 void bind_estimator(py::module_& module);
+void bind_window(py::module_& module);
+py::object wrap_window(WindowedPCA pca, const py::tuple& names);
 void bind_refinement(py::module_& module);
 void bind_monitors(py::module_& module);
 

@@ -4,8 +4,10 @@
 
 #include "binding.hpp"
 #include "guarded.hpp"
+#include "learning.hpp"
 #include "options.hpp"
 #include "rows.hpp"
+#include "snapshot.hpp"
 #include "storage.hpp"
 
 namespace streampca::python {
@@ -14,8 +16,8 @@ namespace {
 /// All that an IncrementalPCA has learned. With neither a learner nor a model it is unfitted.
 struct Fit {
   std::optional<IncrementalPCA> learner = std::nullopt;
-  /// The learner's snapshot, computed on first use after an update. Without a learner it is frozen.
-  std::optional<Model> model = std::nullopt;
+  /// Without a learner it is frozen.
+  Snapshot snapshot = {};
   py::tuple names = py::tuple();
   /// Keywords that are known to match the learner's options.
   KeywordValues accepted = {};
@@ -27,29 +29,21 @@ struct Fit {
     return ++count;
   }
   void note_change() {
-    model.reset();
+    snapshot = {};
     version = new_version();
   }
 
   /// Until rows have fixed the width, the options may still change.
   static Fit of(IncrementalPCA pca, const py::tuple& names) {
-    return pca.n_features() > 0 ? Fit{std::move(pca), std::nullopt, names} : Fit{};
+    return pca.n_features() > 0 ? Fit{std::move(pca), {}, names} : Fit{};
   }
 
-  [[nodiscard]] bool frozen() const { return model && !learner; }
+  [[nodiscard]] bool frozen() const { return !snapshot.empty() && !learner; }
   [[nodiscard]] Index n_features() const {
-    return frozen() ? model->n_features() : (learner ? learner->n_features() : 0);
+    return frozen() ? snapshot.last().n_features() : (learner ? learner->n_features() : 0);
   }
   [[nodiscard]] std::int64_t n_samples_seen() const {
-    return frozen() ? model->n_samples_seen() : (learner ? learner->n_samples_seen() : 0);
-  }
-
-  const Model& snapshot(bool whiten) {
-    if (!model) {
-      model = without_gil([&] { return learner->model(); });
-    }
-    model = model->with_whitening(whiten);
-    return *model;
+    return frozen() ? snapshot.last().n_samples_seen() : (learner ? learner->n_samples_seen() : 0);
   }
 
   /// Whitening only scales the scores, so it alone may differ from the options that the stream began with.
@@ -75,12 +69,6 @@ struct Fit {
 using Estimator = Guarded<Fit>;
 
 std::unique_ptr<Estimator> wrap(Fit fit) { return std::make_unique<Estimator>(std::move(fit)); }
-
-void add_rows(IncrementalPCA& pca, const Rows& rows, const Rows* weights) {
-  without_gil([&] {
-    weights != nullptr ? pca.partial_fit(rows.view(), weights->view()) : pca.partial_fit(rows.view());
-  });
-}
 
 void partial_fit(Estimator& self, const py::handle& keywords, py::object source, const py::tuple& names,
                  const py::object& weights) {
@@ -123,17 +111,12 @@ bool try_array(Estimator& self, const py::handle& keywords, const py::object& so
   });
 }
 
-/// Adds each (rows, weights) that `next` returns, until None: all of them, or none.
 void add_pieces(Estimator& self, const py::handle& keywords, const py::function& next) {
   const Options options = read_options(keywords);
   self.change([&](Fit& fit) {
     IncrementalPCA pca = fit.copy_of_learner(options);
-    for (py::object piece; !(piece = call_python(next, py::tuple())).is_none();) {
-      const auto [source, weights] = piece.cast<std::pair<py::object, py::object>>();
-      add_rows(pca, Rows(source), optional_rows(weights).get());
-    }
-    check_signals();
-    fit = Fit::of(std::move(pca), fit.names);
+    const py::tuple names = add_each_piece(pca, fit.names, next);
+    fit = Fit::of(std::move(pca), names);
   });
 }
 
@@ -195,23 +178,27 @@ void merge(Estimator& self, const py::handle& keywords, Estimator& other, const 
   });
 }
 
-/// Moves all that `other` has learned to `self`.
-void take(Estimator& self, Estimator& other) {
-  Fit taken = other.change([](Fit& fit) { return std::exchange(fit, Fit{}); });
+void decay(Estimator& self, const py::handle& keywords, double factor) {
+  const Options options = read_options(keywords);
   self.change([&](Fit& fit) {
-    check_signals();
-    std::swap(fit, taken);
+    fit.require_learning(options);
+    fit.learner ? fit.learner->decay(factor) : IncrementalPCA(options).decay(factor);
+    fit.note_change();
   });
 }
 
-/// (model, names), or None before the first accepted row.
-py::object snapshot(Estimator& self, bool whiten) {
-  return self.read([&](Fit& fit) -> py::object {
-    if (fit.n_samples_seen() == 0) {
-      return py::none();
-    }
-    return py::make_tuple(Model(fit.snapshot(whiten)), fit.names);
-  });
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+std::unique_ptr<Estimator> continue_fit(const py::handle& keywords, std::int64_t n_samples,
+                                        const Doubles& mean, const Doubles& variance,
+                                        const Doubles& components, const Doubles& singular_values,
+                                        const py::tuple& names) {
+  const Options options = read_options(keywords);
+  const auto span = [](const Doubles& values) {
+    return std::span(values.data(), static_cast<std::size_t>(values.size()));
+  };
+  const ForeignFit fit{n_samples, span(mean), span(variance), span(components), span(singular_values)};
+  return wrap(Fit::of(without_gil([&] { return IncrementalPCA(options, fit); }), names));
 }
 
 void save_file(Estimator& self, const py::handle& keywords, const std::filesystem::path& path,
@@ -219,7 +206,7 @@ void save_file(Estimator& self, const py::handle& keywords, const std::filesyste
   const Options options = read_options(keywords);
   self.read([&](Fit& fit) {
     if (fit.frozen()) {
-      save_named(fit.snapshot(options.whiten), path, notes, fit.names);
+      save_named(fit.snapshot.model(options.whiten), path, notes, fit.names);
     } else if (fit.learner && fit.learner->options() == options) {
       save_named(*fit.learner, path, notes, fit.names);
     } else {
@@ -230,10 +217,10 @@ void save_file(Estimator& self, const py::handle& keywords, const std::filesyste
 
 /// (content, names), where the content is a checkpoint's bytes, a frozen Model or None.
 py::object get_state(Estimator& self, bool raw_rows) {
-  return self.read([&](const Fit& fit) {
+  return self.read([&](Fit& fit) {
     py::object content = py::none();
     if (fit.frozen()) {
-      content = py::cast(Model(*fit.model));
+      content = py::cast(Model(fit.snapshot.edited().value_or(fit.snapshot.last())));
     } else if (fit.learner && raw_rows) {
       content = to_bytes(*fit.learner);
     } else if (fit.learner) {
@@ -247,7 +234,7 @@ std::unique_ptr<Estimator> from_content(const py::object& content, const py::tup
   if (py::isinstance<py::bytes>(content)) {
     return wrap(Fit::of(from_bytes(content, [](std::istream& in) { return load(in).pca; }), names));
   }
-  return wrap({std::nullopt, content.cast<std::optional<Model>>(), names});
+  return wrap({std::nullopt, Snapshot(content.cast<std::optional<Model>>()), names});
 }
 
 template <class Getter>
@@ -258,40 +245,51 @@ auto reader(Getter getter) {
 }  // namespace
 
 void bind_estimator(py::module_& module) {
-  py::class_<Estimator>(module, "Estimator")
-      .def(py::init(&from_content), py::arg("content") = py::none(), py::arg("names") = py::tuple())
+  py::class_<Estimator> type(module, "Estimator");
+  bind_snapshot(type);
+  type.def(py::init(&from_content), py::arg("content") = py::none(), py::arg("names") = py::tuple())
       .def("partial_fit", partial_fit)
       .def("try_array", try_array)
       .def("add_pieces", add_pieces)
       .def("merge", merge)
+      .def("decay", decay)
       .def("begin_refinement", begin_refinement)
       .def("end_refinement", end_refinement)
-      .def("take", take)
+      .def("take", take<Fit>)
       .def_property_readonly("truncates",
                              reader([](const Fit& fit) { return fit.learner && fit.learner->truncates(); }))
       .def_property_readonly("n_passes", reader([](const Fit& fit) {
                                return fit.learner ? std::optional(fit.learner->n_passes()) : std::nullopt;
                              }))
-      .def("snapshot", snapshot)
-      .def_property_readonly("n_samples_seen", reader([](const Fit& fit) { return fit.n_samples_seen(); }))
-      .def_property_readonly("features",
-                             reader([](const Fit& fit) { return std::pair(fit.n_features(), fit.names); }))
-      .def("rename",
-           [](Estimator& self, const py::tuple& names) { self.change([&](Fit& fit) { fit.names = names; }); })
       .def("save", save_file)
       .def("state_with_raw_rows", [](Estimator& self) { return get_state(self, true); })
-      .def("__deepcopy__", [](Estimator& self, const py::handle& /*memo*/) { return wrap(self.copy()); })
       .def("__reduce__", reduce)
       .def(py::pickle(
           [](Estimator& self) { return get_state(self, false); },
           [](const py::object& state) { return std::apply(from_content, content_and_names(state)); }));
 
   module.def("fit_all", fit_all);
+  module.def("continue_fit", continue_fit);
   module.def("load", [](const std::filesystem::path& path) {
-    Checkpoint checkpoint = without_gil([&] { return load(path); });
-    const py::dict keywords = to_keywords(checkpoint.pca.options());
-    return py::make_tuple(wrap(Fit::of(std::move(checkpoint.pca), names_in(checkpoint.metadata))), keywords,
-                          to_dict(checkpoint.metadata));
+    AnyCheckpoint found = without_gil([&] { return load_any(path); });
+    const py::tuple names = names_in(found.metadata);
+    if (auto* window = std::get_if<WindowedPCA>(&found.object)) {
+      const py::dict keywords = to_keywords(window->options());
+      keywords["window"] = window->window_options().rows;
+      keywords["panes"] = window->window_options().panes;
+      return py::tuple(
+          py::make_tuple(wrap_window(std::move(*window), names), keywords, to_dict(found.metadata)));
+    }
+    auto* pca = std::get_if<IncrementalPCA>(&found.object);
+    if (pca == nullptr) {
+      const bool is_model = std::holds_alternative<Model>(found.object);
+      throw InvalidCheckpoint(
+          path.string() + ": the file holds " +
+          (is_model ? "a frozen model (open it with load_model)" : "a monitor (open it with load_monitor)"));
+    }
+    const py::dict keywords = to_keywords(pca->options());
+    return py::tuple(
+        py::make_tuple(wrap(Fit::of(std::move(*pca), names)), keywords, to_dict(found.metadata)));
   });
 }
 

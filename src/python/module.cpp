@@ -26,11 +26,13 @@ void bind_errors(py::module_& module) {
 }  // namespace streampca::python
 
 PYBIND11_MODULE(_core, module) {
+  streampca::python::borrow_lapack();
   streampca::python::watch_process();
   streampca::python::bind_errors(module);
   streampca::python::bind_model(module);
   streampca::python::bind_refinement(module);
   streampca::python::bind_estimator(module);
+  streampca::python::bind_window(module);
   streampca::python::bind_monitors(module);
   module.def("version", streampca::version);
   module.def("backend", streampca::backend);

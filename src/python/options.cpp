@@ -97,6 +97,11 @@ RefineOptions read_refine_options(const py::handle& keywords) {
           from_python<std::optional<int>>("max_passes", keywords.attr("max_passes"))};
 }
 
+WindowOptions read_window_options(const py::handle& keywords) {
+  return {from_python<std::optional<std::int64_t>>("window", keywords.attr("window")),
+          from_python<Index>("panes", keywords.attr("panes"))};
+}
+
 KeywordValues::KeywordValues(const py::handle& keywords) {
   for (const py::handle name : interned_names()) {
     values_.push_back(py::getattr(keywords, name));

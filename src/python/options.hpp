@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <streampca/refine.hpp>
+#include <streampca/windowed_pca.hpp>
 
 // Python's keywords to and from the library's options.
 namespace streampca::python {
@@ -15,6 +16,7 @@ namespace py = pybind11;
 /// From the attributes of an IncrementalPCA.
 Options read_options(const py::handle& keywords);
 RefineOptions read_refine_options(const py::handle& keywords);
+WindowOptions read_window_options(const py::handle& keywords);
 py::dict to_keywords(Options options);
 
 /// The objects that those attributes held at one time. Comparing them is faster than reading the options.

@@ -17,7 +17,7 @@ void CentredBlock::restrict_to(const Features& features) {
 }
 
 void CentredBlock::divide_by(const Vector& scale) {
-  gain_ = scale.cwiseInverse();
+  gain_ = all_ones(scale.data(), scale.size()) ? scale : scale.cwiseInverse();
   total_ = energy_.cwiseProduct(gain_).dot(gain_);
 }
 

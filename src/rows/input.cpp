@@ -117,7 +117,7 @@ bool Input::fits_floats() const {
 }
 
 void Input::announce(Index first) const {
-  if (view_.before_read != nullptr) {
+  if (view_.before_read != nullptr && (tells_end_ || first < view_.rows)) {
     view_.before_read(view_.observer, first);
   }
 }

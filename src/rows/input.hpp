@@ -29,6 +29,8 @@ class Input {
 
   /// Tells the caller's observer that rows from `first` on are about to be read. It may cancel by throwing.
   void announce(Index first) const;
+  /// For one who has more to do after the last row, and will tell of the end itself.
+  void keep_end_quiet() { tells_end_ = false; }
 
   /// Copies and checks rows [first, first + count), as doubles or, if they fit, floats. True if there is a
   /// gap.
@@ -48,6 +50,7 @@ class Input {
   const char* caller_;
   MatrixView view_;
   bool accepts_gaps_;
+  bool tells_end_ = true;
   std::shared_ptr<const SparseInput> sparse_;
   /// A produced column vector is asked for its entries, not its rows.
   Index produced_rows_per_row_ = 1;

@@ -56,17 +56,19 @@ bool PendingRows::stage_is_full() const {
   return staged_ == rules_.dense_rows || met_thin_row_;
 }
 
-bool PendingRows::may_fill(const Input& input) const {
+bool PendingRows::may_fill(const Batch& batch) const {
+  const Input& input = batch.input;
+  const Index count = batch.end - batch.begin;
   Index thin = 0;
-  for (Index i = 0; input.sparse() != nullptr && rules_.thin_entries > 0 && i < input.rows(); ++i) {
+  for (Index i = batch.begin; input.sparse() != nullptr && rules_.thin_entries > 0 && i < batch.end; ++i) {
     thin += is_thin(input, i) ? 1 : 0;
   }
-  if (size_ > 0 ? !sparse_ : thin < input.rows()) {
-    return thin > 0 || size_ + input.rows() >= rules_.dense_rows;
+  if (size_ > 0 ? !sparse_ : thin < count) {
+    return thin > 0 || size_ + count >= rules_.dense_rows;
   }
   const Index entries = size_ > 0 ? std::get<SparseRows>(rows()).entries() : 0;
-  return size_ + input.rows() >= rules_.sparse_rows ||
-         entries + input.entries(0, input.rows()) >= rules_.sparse_entries;
+  return size_ + count >= rules_.sparse_rows ||
+         entries + input.entries(batch.begin, count) >= rules_.sparse_entries;
 }
 
 void PendingRows::reserve(Index rows, bool single) {
@@ -111,7 +113,7 @@ void PendingRows::take(const Batch& batch, Index first, Index count) {
 }
 
 Index PendingRows::take_dense(const Batch& batch, Index first) {
-  const Index most = std::min(batch.input.rows() - first, rules_.dense_rows - staged_);
+  const Index most = std::min(batch.end - first, rules_.dense_rows - staged_);
   Index count = batch.input.sparse() != nullptr && rules_.thin_entries > 0 ? 0 : most;
   while (count < most && !is_thin(batch.input, first + count)) {
     ++count;
@@ -126,7 +128,7 @@ Index PendingRows::take_dense(const Batch& batch, Index first) {
 
 Index PendingRows::take_sparse(const Batch& batch, Index first) {
   constexpr Index most_rows = 1024;  // between two reports of progress
-  const Index end = std::min(batch.input.rows(), first + most_rows);
+  const Index end = std::min(batch.end, first + most_rows);
   if (staged_ + end - first > weights_.size()) {
     weights_.conservativeResize(2 * staged_ + end - first);
   }
@@ -149,7 +151,7 @@ Index PendingRows::stage(const Batch& batch, Index next) {
   if (sparse_) {
     sparse_->keep_first(size_);
   }
-  while (next < batch.input.rows() && !stage_is_full()) {
+  while (next < batch.end && !stage_is_full()) {
     batch.input.announce(next);
     if (staged_ == 0 && is_thin(batch.input, next) != sparse_.has_value()) {
       sparse_ = sparse_ ? std::nullopt : std::optional(SparseStore(rules_.width));

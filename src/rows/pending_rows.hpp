@@ -12,6 +12,9 @@ struct Batch {
   Input input;
   std::optional<InputWeights> weights;
   Missing missing = Missing::reject;
+  /// The rows that are meant.
+  Index begin = 0;
+  Index end = input.rows();
 };
 
 using Block = std::variant<RawRows, SparseRows>;
@@ -47,7 +50,7 @@ class PendingRows {
   [[nodiscard]] Vector weights() const { return weights_.head(size_); }
 
   /// False only if the batch cannot fill the block.
-  [[nodiscard]] bool may_fill(const Input& input) const;
+  [[nodiscard]] bool may_fill(const Batch& batch) const;
   /// Takes rows from `next` on until the block is full, and returns the first row not taken. It drops rows of
   /// weight 0, rows with no reading at all, and under `skip_row` any with a gap.
   /// The new rows are only staged: until `commit`, all the calls above leave them out.

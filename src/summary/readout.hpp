@@ -17,6 +17,12 @@ struct Profile {
   std::array<double, 3> tail{};
 };
 
+/// Estimates of |C v - lambda v| for each pair, and of the norm of all that was dropped.
+struct Errors {
+  Vector residuals;
+  double missed = 0;
+};
+
 struct ReadRequest {
   Index count = 0;
   /// See `top_eigenpairs`.
@@ -29,9 +35,7 @@ struct Readout {
   /// Per feature, what they leave.
   Vector unexplained;
   bool exact = true;
-  /// Estimates of |C v - lambda v| for each pair, and of the norm of all that was dropped.
-  Vector residuals;
-  double missed = 0;
+  std::function<Errors()> errors;
   /// Gives a profile of at least `rank` directions where there are as many. It can cost more than the pairs.
   std::function<Profile(Index rank)> profile;
 };
@@ -45,7 +49,7 @@ inline std::optional<Vector> subtract_pairs(const Vector& diagonal, const Spectr
   for (Index i = 0; i < pairs.values.size(); ++i) {
     rest -= pairs.values(i) * pairs.vectors.row(i).cwiseAbs2();
   }
-  const Vector units = (scale / scale.maxCoeff()).cwiseAbs2();
+  const Vector units = (scale * (1 / scale.maxCoeff())).cwiseAbs2();
   const bool enough =
       rest.sum() >= least_share * diagonal.sum() && rest.dot(units) >= least_share * diagonal.dot(units);
   return enough ? std::optional(std::move(rest)) : std::nullopt;

@@ -51,6 +51,8 @@ class Summary {
   [[nodiscard]] Matrix factor() const;
   /// Rewrites the past of some features: `factor` differs from the present one in those columns alone.
   void replace(const Indices& features, const Matrix& factor, const Vector& means);
+  /// Turns a truncated state into an exact one with the same kept rows, and inherits its loss.
+  void become_exact();
   /// Leaves no row that can be read back, and the same pairs to be reported.
   void dissolve_rows();
 
@@ -62,8 +64,6 @@ class Summary {
   /// Calls use(solver) with the solver that works on this state.
   template <class Use>
   void with_solver(Use use);
-  /// Turns a truncated state into an exact one with the same kept rows, and inherits its loss.
-  void become_exact();
 
   Plan plan_;
   SummaryState state_;

@@ -18,7 +18,7 @@ struct Totals {
 
   /// Turns sums of squares from the input's units into scaled ones.
   [[nodiscard]] Vector scaled(const Vector& energy) const {
-    return energy.cwiseQuotient(scale).cwiseQuotient(scale);
+    return all_ones(scale.data(), scale.size()) ? energy : energy.cwiseQuotient(scale).cwiseQuotient(scale);
   }
   [[nodiscard]] Totals on(const Features& features) const {
     return {features.pick(diagonal), features.pick(imputed), features.pick(scale), count};

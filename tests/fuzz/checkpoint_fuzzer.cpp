@@ -38,6 +38,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       const streampca::Refinement refinement = streampca::load_refinement(in);
       use(refinement.result().model());
       static_cast<void>(refinement.next_pass());
+    } else if (data[12] == 3) {
+      streampca::AdaptiveMonitor live = streampca::load_monitor(in).monitor;
+      for (int i = 0; i < 210 && live.n_features() > 0; ++i) {
+        live.step(Eigen::RowVectorXd::Random(live.n_features()));
+      }
+    } else if (data[12] == 6) {
+      streampca::Monitor monitor = streampca::load_frozen_monitor(in);
+      monitor.check(Eigen::MatrixXd::Random(3, monitor.model().n_features()));
     } else {
       use(streampca::load_model(in));
     }

@@ -30,6 +30,7 @@ std::map<std::string, std::string> describe(const InputSettings& input) {
           {"--decimal", character(input.decimal)},
           {"--first-index", input.first_index ? fmt::to_string(*input.first_index) : ""},
           {"--transpose", input.transpose ? "true" : ""},
+          {"--dataset", joined({input.dataset})},
           {"--raw", input.raw_type},
           {"--dim", std::to_string(input.dim)},
           {"--skip-bytes", std::to_string(input.skip_bytes)}};

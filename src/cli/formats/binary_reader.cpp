@@ -123,12 +123,22 @@ class Transposer {
   std::size_t served_ = 0;
 };
 
+ArrayFormat raw_format(ByteSource& source, const InputSettings& settings) {
+  if (!source.skip(static_cast<std::uint64_t>(settings.skip_bytes))) {
+    throw Failure(Exit::bad_input, "{}: the file is shorter than --skip-bytes", source.name());
+  }
+  return {.kind = settings.raw_type[0],
+          .element_size = std::stoul(settings.raw_type.substr(1)) / 8,
+          .rows = std::nullopt,
+          .columns = static_cast<std::size_t>(settings.dim)};
+}
+
 class BinaryReader : public Reader {
  public:
-  BinaryReader(ByteSource& source, InputFile* file, const InputSettings& settings,
-               const Expectation& expected)
+  BinaryReader(ByteSource& source, InputFile* file, const ArrayFormat& format, const Names& names,
+               const InputSettings& settings, const Expectation& expected)
       : Reader(source),
-        format_(settings.raw_type.empty() ? read_npy_header(source_) : raw_format(settings)),
+        format_(format),
         row_bytes_(format_.columns * format_.element_size),
         gap_values_(gap_values(settings, format_)),
         accepts_gaps_(expected.accepts_gaps) {
@@ -145,7 +155,11 @@ class BinaryReader : public Reader {
       }
       source_.continue_with(Transposer(name(), *file, format_, source_.offset()));
     }
-    selection_ = select_columns(name(), std::vector<Column>(format_.columns), settings, expected);
+    std::vector<Column> columns(format_.columns);
+    for (std::size_t j = 0; j < names.size(); ++j) {
+      columns[j].name = names[j];
+    }
+    selection_ = select_columns(name(), columns, settings, expected);
     in_place_ = native_type(format_);
     if (selection_.features.size() < format_.columns || !std::ranges::is_sorted(selection_.features) ||
         !gap_values_.empty()) {
@@ -194,16 +208,6 @@ class BinaryReader : public Reader {
   }
 
  private:
-  ArrayFormat raw_format(const InputSettings& settings) {
-    if (!source_.skip(static_cast<std::uint64_t>(settings.skip_bytes))) {
-      throw Failure(Exit::bad_input, "{}: the file is shorter than --skip-bytes", name());
-    }
-    return {.kind = settings.raw_type[0],
-            .element_size = std::stoul(settings.raw_type.substr(1)) / 8,
-            .rows = std::nullopt,
-            .columns = static_cast<std::size_t>(settings.dim)};
-  }
-
   void check_clean_end(std::int64_t rows_left) const {
     if (format_.rows && rows_left > 0) {
       throw Failure(Exit::bad_input, "{}: the file is truncated in row {} of {}", name(), line_,
@@ -246,7 +250,14 @@ class BinaryReader : public Reader {
 
 std::unique_ptr<Reader> open_binary(ByteSource& source, InputFile* file, const InputSettings& settings,
                                     const Expectation& expected) {
-  return std::make_unique<BinaryReader>(source, file, settings, expected);
+  const ArrayFormat format =
+      settings.raw_type.empty() ? read_npy_header(source) : raw_format(source, settings);
+  return std::make_unique<BinaryReader>(source, file, format, Names{}, settings, expected);
+}
+
+std::unique_ptr<Reader> open_array(ByteSource& source, const ArrayFormat& format, const Names& names,
+                                   const InputSettings& settings, const Expectation& expected) {
+  return std::make_unique<BinaryReader>(source, nullptr, format, names, settings, expected);
 }
 
 }  // namespace streampca::cli

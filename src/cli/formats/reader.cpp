@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "formats/foreign_formats.hpp"
 #include "formats/gzip.hpp"
 #include "formats/lines.hpp"
 #include "formats/records.hpp"
@@ -24,6 +25,16 @@ std::unique_ptr<Reader> open_reader(ByteSource& source, InputFile* file, const I
                                     const Expectation& expected) {
   const bool compressed = unzip_if_gzipped(source, settings);
   const bool binary = !settings.raw_type.empty() || source.starts_with("\x93NUMPY");
+  if (!binary && !settings.transpose && (is_hdf5(source) || !settings.dataset.empty())) {
+    if (compressed || file == nullptr || !file->size() || file->path() == "-") {
+      throw Failure(Exit::bad_input, "{}: HDF5 cannot be read from a pipe or gzip; name the file itself",
+                    source.name());
+    }
+    return open_hdf5(source, file->path(), settings, expected);
+  }
+  if (!binary) {
+    refuse_foreign_format(source);
+  }
   const std::int64_t line = binary ? 0 : 1 + skip_preamble(source, settings.skip_rows);
   if (!binary && is_matrix_market(source)) {
     return open_matrix_market(source, line, file != nullptr ? file->path() : "-", settings, expected);

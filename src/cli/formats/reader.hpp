@@ -7,6 +7,7 @@
 
 #include "formats/columns.hpp"
 #include "formats/input_file.hpp"
+#include "formats/npy_header.hpp"
 
 namespace streampca::cli {
 
@@ -74,6 +75,12 @@ std::unique_ptr<Reader> open_text(ByteSource& source, std::int64_t line, const I
                                   const Expectation& expected);
 std::unique_ptr<Reader> open_binary(ByteSource& source, InputFile* file, const InputSettings& settings,
                                     const Expectation& expected);
+
+/// For bytes that are rows of this format. `names` may be empty.
+std::unique_ptr<Reader> open_array(ByteSource& source, const ArrayFormat& format, const Names& names,
+                                   const InputSettings& settings, const Expectation& expected);
+std::unique_ptr<Reader> open_hdf5(ByteSource& source, const std::string& path, const InputSettings& settings,
+                                  const Expectation& expected);
 
 /// Why the library would refuse the value, with the remedy; empty if it would not.
 std::string_view complaint_about(double value, bool accepts_gaps);

@@ -59,6 +59,8 @@ struct InputSettings {
 
   std::optional<std::int64_t> first_index;
   bool transpose = false;
+  /// In an HDF5 file.
+  std::string dataset;
   std::shared_ptr<Scans> scans = std::make_shared<Scans>();
 };
 

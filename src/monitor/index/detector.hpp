@@ -20,6 +20,8 @@ struct Frame {
   double cap = 1e300;
   /// One sensor's blame above this raises an alarm at once, however many others dilute it.
   double sensor_limit = 1;
+  /// The lag-one autocorrelation of the squares of the whitened news. It makes the rows worth fewer.
+  double memory = 0;
 };
 
 /// The running mean and variance of the smoothed distance of normal rows.

@@ -15,8 +15,8 @@ namespace {
 constexpr double least_unexplained = 1e-8;
 
 /// The leading variances that noise would not reach by chance (Marchenko and Pastur).
-Index count_above_noise(const ModelData& model, Index varying) {
-  const double edge = std::pow(1 + std::sqrt(static_cast<double>(varying) / model.effective_count), 2);
+Index count_above_noise(const ModelData& model, Index varying, double rows) {
+  const double edge = std::pow(1 + std::sqrt(static_cast<double>(varying) / rows), 2);
   double rest = model.total_variance;
   Index count = 0;
   for (; count < std::min(model.n_components(), varying - 1); ++count) {
@@ -50,21 +50,22 @@ Options noise_options(Index n_sensors, double rows) {
   const Index most = std::clamp<Index>(std::min(static_cast<Index>(rows / 12), n_sensors / 2), 1, 64);
   return {.n_components = is_whole ? n_sensors : most,
           .standardize = true,
-          .solver = is_whole || n_sensors <= 256 ? Solver::exact : Solver::truncated,
-          .missing = Missing::impute};
+          .missing = Missing::impute,
+          .extra_components = is_whole || n_sensors <= 256 ? std::nullopt : std::optional<Index>(8)};
 }
 
-NoiseState noise_of(const Model& news, const Vector& floors) {
+NoiseState noise_of(const Model& news, const Vector& floors, double memory) {
   const ModelData& model = Access::data(news);
   const bool is_whole = model.options.n_components == model.n_features();
   const Index varying = (model.variance.array() > 0).count();
-  const Index rank = is_whole ? model.n_components() : count_above_noise(model, varying);
+  const double independent = model.effective_count * (1 - memory) / (1 + memory);
+  const Index rank = is_whole ? model.n_components() : count_above_noise(model, varying, independent);
 
   // The covariance is B^T B + D^-2. With C = B D and K K^T = I + C C^T, Woodbury gives L = K^-1 C.
   const Matrix shared = model.explained_variance.head(rank).cwiseSqrt().asDiagonal() *
                         model.components.topRows(rank) * model.scale.asDiagonal();
-  const Vector own =
-      (model.variance - column_energy(shared)).cwiseMax(least_unexplained * model.scale.cwiseAbs2());
+  const Vector unbiased = model.variance * (1 + 1 / std::max(model.effective_count - 1, 1.0));
+  const Vector own = (unbiased - column_energy(shared)).cwiseMax(least_unexplained * model.scale.cwiseAbs2());
   NoiseState noise{model.mean, (own + floors).cwiseSqrt().cwiseInverse(), Matrix(0, model.n_features())};
   if (rank > 0) {
     const Matrix weighted = shared * noise.weights.asDiagonal();
@@ -77,7 +78,7 @@ NoiseState noise_of(const Model& news, const Vector& floors) {
   }
   // Each sensor is in effect regressed on `used` others. A few directions are themselves estimated as well.
   const auto used = static_cast<double>(std::min(rank, varying));
-  const double rows = std::max(model.effective_count, 2 * (used + 2));
+  const double rows = std::max(independent, 2 * (used + 2));
   noise.inflation = (rows + (is_whole ? 0 : used)) / (rows - used - 2);
   return noise;
 }

@@ -23,8 +23,8 @@ inline constexpr Index most_whole_sensors = 512;
 /// The options for a model of the news, from this many rows.
 Options noise_options(Index n_sensors, double rows);
 
-/// `floors` are variances that are added to each sensor's own.
-NoiseState noise_of(const Model& news, const Vector& floors);
+/// `floors` are variances that are added to each sensor's own. `memory` is as in Frame.
+NoiseState noise_of(const Model& news, const Vector& floors, double memory);
 
 /// Squared distances under that Gaussian. It is `Conditional` for a loop that must not allocate.
 class Noise : public NoiseState {

@@ -45,18 +45,21 @@ Usual moments_of(const std::vector<double>& levels) {
           (values - values.mean()).square().mean()};
 }
 
-/// Of the variance of the distance. Squares of series with autocorrelations rho have the mean of rho^2.
-double share_left_by_smoothing(const Matrix& news, double active) {
-  double squares = 0;
-  for (const auto series : news.colwise()) {
-    const auto known = !series.array().isNaN();
-    const double mean = known.select(series, 0.0).sum() / std::max(static_cast<double>(known.count()), 1.0);
-    const Eigen::VectorXd centred = known.select(series.array() - mean, 0.0);
-    const Index pairs = centred.size() - 1;
-    squares += std::pow(centred.head(pairs).dot(centred.tail(pairs)) / (centred.squaredNorm() + 1e-300), 2);
-  }
-  const double carried = (1 - smoothing) * squares / active;
-  return smoothing / (2 - smoothing) * (1 + carried) / (1 - carried);
+/// Squares of series with autocorrelations rho have the mean of rho^2. The series are what the other sensors
+/// leave of each one's news.
+double memory_of(const Detector& detector, const Matrix& scaled) {
+  const Noise& noise = detector.noise;
+  Matrix left = (news_of(detector.frame->wander, scaled).rowwise() - noise.mean) * noise.weights.asDiagonal();
+  Matrix known = left.unaryExpr([](double x) { return std::isnan(x) ? 0 : x; });
+  project_out(known, noise.loadings);
+  const Index pairs = known.rows() - 1;
+  const Vector rho = known.topRows(pairs)
+                         .cwiseProduct(known.bottomRows(pairs))
+                         .colwise()
+                         .sum()
+                         .cwiseProduct(reciprocal_or_zero(column_energy(known)));
+  return std::min(
+      rho.squaredNorm() / static_cast<double>(std::max<Index>(detector.frame->sensors.n_active(), 1)), 0.5);
 }
 
 Baseline baseline_of(const Frame& frame, const Matrix& scaled, const Options& options, Index first,
@@ -75,9 +78,10 @@ Baseline baseline_of(const Frame& frame, const Matrix& scaled, const Options& op
 std::shared_ptr<const Detector> Baseline::detector(const Vector& mean) const {
   // A step of a quantised sensor or a status bit, however rare, then adds at most 2 to the distance.
   const Vector floors = frame->sensors.resolution.cwiseAbs2() / 2;
-  return std::make_shared<const Detector>(Detector{
-      frame, Noise(noise_of(learner.model(), floors), frame->wander), *learner.options().n_components,
-      inner_products(scaled_rows(frame->sensors, mean), frame->wander.shared)});
+  return std::make_shared<const Detector>(
+      Detector{frame, Noise(noise_of(learner.model(), floors, frame->memory), frame->wander),
+               *learner.options().n_components,
+               inner_products(scaled_rows(frame->sensors, mean), frame->wander.shared)});
 }
 
 Matrix scaled_rows(const Sensors& sensors, const ConstMatrixRef& rows) {
@@ -101,8 +105,12 @@ Training train(const Matrix& rows, double confidence, std::optional<double> half
   Options options = noise_options(rows.cols(), std::min(count, half_life.value_or(count) * 2 / std::log(2)));
   options.half_life = half_life;
 
-  // Each stretch of rows is scored by a monitor that was trained on the others.
   const WanderSearch search(scaled);
+  const Wander wander = frame.wander = search.without(0, 0);
+  Baseline baseline = baseline_of(frame, scaled, options, 0, 0);
+  frame.memory = memory_of(*baseline.detector(frame.sensors.origin), scaled);
+
+  // Each stretch of rows is scored by a monitor that was trained on the others.
   const Index folds = std::clamp<Index>(100'000 / n, 2, 10);
   Scores held_out;
   for (Index fold = 0; fold < folds; ++fold) {
@@ -119,19 +127,20 @@ Training train(const Matrix& rows, double confidence, std::optional<double> half
   require(std::ssize(held_out.distances) >= fewest_training_rows / 2,
           "too few of the training rows have half of the usual readings");
 
-  frame.wander = search.without(0, 0);
+  frame.wander = wander;
   frame.cap = 10 * std::max(quantile_of(held_out.distances, 0.5), active);
   // This test is to add next to nothing to the false alarms, also where a sensor's tails are heavy.
   frame.sensor_limit = std::max(std::pow(normal_tail_quantile((1 - confidence) * 1e-4 / active / 2), 2),
                                 2 * quantile_of(held_out.blames, (1 + confidence) / 2));
 
-  Baseline baseline = baseline_of(frame, scaled, options, 0, 0);
+  baseline.frame = std::make_shared<const Frame>(frame);
   auto detector = baseline.detector(frame.sensors.origin);
   Usual usual = moments_of(held_out.levels(frame.cap));
   // A few hundred smoothed values give a noisy variance, so a Gaussian's stands unless they clearly have
   // more.
-  const double gaussian = 2 * usual.mean * usual.mean / active * detector->noise.inflation *
-                          share_left_by_smoothing(news_of(frame.wander, scaled), active);
+  const double carried = (1 - smoothing) * frame.memory;
+  const double gaussian = 2 * usual.mean * usual.mean / active * detector->noise.inflation * smoothing /
+                          (2 - smoothing) * (1 + carried) / (1 - carried);
   if (usual.variance < gaussian * (1 + 3 * std::sqrt(2 / (smoothing * usual.weight)))) {
     usual.variance = gaussian;
   }

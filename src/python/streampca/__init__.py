@@ -10,8 +10,10 @@ from ._core import (
     set_thread_count,
     thread_count,
 )
-from ._estimator import IncrementalPCA, load, load_model
+from ._estimator import IncrementalPCA
+from ._files import load, load_model
 from ._monitor import AdaptiveMonitor, Checks, Contributions, Monitor, Step, load_monitor
+from ._window import WindowedPCA
 
 __version__ = _core.version()
 
@@ -25,6 +27,7 @@ __all__ = [
     "Monitor",
     "NumericalError",
     "Step",
+    "WindowedPCA",
     "backend",
     "kernel_target",
     "load",

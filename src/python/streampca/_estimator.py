@@ -2,45 +2,25 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext, suppress
 from numbers import Integral
-from os import PathLike
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import linalg
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
-from sklearn.exceptions import NotFittedError
+from numpy.typing import ArrayLike
+from sklearn.base import clone
 
-from . import _core, _metadata, _pickles
-from ._input import Rows, as_rows, as_weights, is_backed_sparse, pieces_of, weighted_pieces, with_enough_rows
-from ._names import Names, check_features, names_of
+from . import _core, _pickles, _sklearn
+from ._input import Rows, as_rows, as_weights, with_enough_rows
+from ._names import Names, names_of
+from ._projection import Projection
 from ._refining import pass_progress, warn_unless_converged
 from ._signals import last_step
-
-_T = TypeVar("_T")
-_Floats = NDArray[np.float64]
-_FLOAT32 = np.dtype(np.float32)
-_NOT_FITTED = "This IncrementalPCA is not fitted yet; call fit or partial_fit first."
+from ._sources import Piece, is_lazy, is_one_shot, is_pair, pieces_of
 
 
-class _Fitted(Generic[_T]):
-    """A read-only attribute of the current model."""
-
-    def __init__(self, field: str) -> None:
-        self.field = field
-
-    def __get__(self, pca: IncrementalPCA | None, owner: type) -> _T:
-        return self if pca is None else getattr(pca._model(), self.field)  # type: ignore[return-value]
-
-    def __set__(self, pca: IncrementalPCA, value: _T) -> None:
-        raise AttributeError("fitted attributes are computed from the rows and cannot be set")
-
-
-class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class IncrementalPCA(Projection):
     """PCA of a stream of rows, with the interface of scikit-learn's IncrementalPCA.
 
     Parameters
@@ -72,22 +52,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         The most times that one of those calls reads the rows. None allows eight further passes.
     """
 
-    n_components_ = _Fitted[int]("n_components")
-    singular_values_ = _Fitted[_Floats]("singular_values")
-    explained_variance_ = _Fitted[_Floats]("explained_variance")
-    explained_variance_ratio_ = _Fitted[_Floats]("explained_variance_ratio")
-    mean_ = _Fitted[_Floats]("mean")
-    var_ = _Fitted[_Floats]("variance")
-    scale_ = _Fitted[_Floats]("scale")
-    total_variance_ = _Fitted[float]("total_variance")
-    noise_variance_ = _Fitted[float]("noise_variance")
-    is_exact_ = _Fitted[bool]("is_exact")
-    component_errors_ = _Fitted[_Floats]("component_errors")
-    training_errors_ = _Fitted[_Floats]("training_errors")
-    missed_variance_ = _Fitted[float]("missed_variance")
-    _n_features_out = n_components_
-
-    metadata_: dict[str, str]
+    _state: _core.Estimator
 
     def __init__(
         self,
@@ -123,23 +88,19 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.precision = precision
         self.tolerance = tolerance
         self.max_passes = max_passes
-        # All that is learned, behind one lock. It is never replaced, so threads cannot each build their own.
         self._state = _core.Estimator()
 
-    @property
-    def components_(self) -> _Floats:
-        model = self._model()
-        return model.components.reshape(model.n_components, model.n_features)
-
-    @property
-    def n_samples_seen_(self) -> int:
-        self._fitted_width()
-        return self._state.n_samples_seen
-
-    @n_samples_seen_.setter
-    def n_samples_seen_(self, count: float) -> None:
-        if count != self.n_samples_seen_:
-            raise AttributeError("n_samples_seen_ cannot be changed; use half_life to forget old rows")
+    @classmethod
+    def from_sklearn(cls, fitted: Any) -> IncrementalPCA:
+        """Go on from a fitted IncrementalPCA or PCA of scikit-learn's. It maps rows as that does."""
+        parts = _sklearn.parts_of(fitted)
+        pca = cls(len(fitted.components_), whiten=bool(fitted.whiten))
+        pca._state.take(
+            _core.continue_fit(pca, *parts, tuple(map(str, getattr(fitted, "feature_names_in_", ()))))
+        )
+        signs = np.where(np.einsum("ij,ij->i", pca.components_, fitted.components_) < 0, -1, 1)
+        pca.components_ *= signs[:, np.newaxis]
+        return pca
 
     @property
     def n_passes_(self) -> int:
@@ -147,24 +108,6 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if passes := self._state.n_passes:
             return passes
         raise AttributeError("a frozen model has no n_passes_")
-
-    @property
-    def n_features_in_(self) -> int:
-        return self._fitted_width()
-
-    @property
-    def feature_names_in_(self) -> NDArray[Any]:
-        if names := self._state.features[1]:
-            return np.array(names, dtype=object)
-        raise AttributeError("there is no feature_names_in_: no table with named columns was fitted")
-
-    @feature_names_in_.setter
-    def feature_names_in_(self, names: Iterable[str]) -> None:
-        self._state.rename(tuple(map(str, names)))
-
-    @feature_names_in_.deleter
-    def feature_names_in_(self) -> None:
-        self._state.rename(())
 
     @property
     def batch_size_(self) -> int:
@@ -178,20 +121,11 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         state = self._fitted_aside(X, sample_weight, progress)
         if state.n_samples_seen == 0:
             note = "" if sample_weight is None else "; a row of weight zero does not count"
-            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X of shape {np.shape(X)}{note}")
+            shape = "" if is_lazy(X) else f" of shape {np.shape(X)}"
+            raise _core.InvalidInput(f"fit: found 0 sample(s) to use in X{shape}{note}")
         warn_unless_converged(state, bool(self.whiten), self.tolerance, stacklevel=2)
         last_step(self._state.take, state)
         return self
-
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> NDArray[Any]:
-        """Fit X and return its scores. If that is interrupted, the earlier fit stands."""
-        earlier = copy.deepcopy(self._state)
-        self.fit(X, y, **fit_params)
-        try:
-            return self.transform(X)
-        except BaseException:
-            self._state.take(earlier)
-            raise
 
     def partial_fit(
         self, X: Any, y: Any = None, check_input: bool = True, *, sample_weight: ArrayLike | None = None
@@ -199,18 +133,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """Add the rows of X. `y` and `check_input` are ignored: input is always checked."""
         if sample_weight is None and last_step(self._state.try_array, self, X):
             return self
-        if is_backed_sparse(X):
-            pieces = ((as_rows(rows), weights) for rows, weights in weighted_pieces(X, sample_weight))
-            last_step(self._state.add_pieces, self, lambda: next(pieces, None))
-            return self
-        rows, names = as_rows(X), names_of(X)
-        weights = None if sample_weight is None else as_weights(sample_weight)
-        width, known_names = self._state.features
-        if width == 0:
-            self._check_first_batch(rows)
-        else:
-            check_features(self, width, known_names, rows.shape[1], names)
-        last_step(self._state.partial_fit, self, rows, names, weights)
+        last_step(*self._update(X, sample_weight))
         return self
 
     def refine(self, X: Any, *, sample_weight: ArrayLike | None = None) -> IncrementalPCA:
@@ -219,7 +142,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         X is the rows, or a function that returns an iterable of their batches each time. There a batch with
         weights is a tuple (rows, weights). Other rows than were fitted are refused, and change nothing.
         """
-        if isinstance(X, Iterator):
+        if is_one_shot(X):
             raise _core.InvalidInput(
                 "refine: an iterator can be read only once; pass a function that returns one"
             )
@@ -228,8 +151,10 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 "refine: let the function give (rows, weights) in place of sample_weight"
             )
         self._fitted_width()
-        replay: Callable[[], Iterable[Any]] = X if callable(X) else lambda: weighted_pieces(X, sample_weight)
-        last_step(self._state.end_refinement, *self._further_passes(replay, passes_spent=0))
+        passes = self._further_passes(
+            lambda: _weighted(X()) if callable(X) else pieces_of(X, sample_weight), 0
+        )
+        last_step(self._state.end_refinement, *passes)
         return self
 
     def merge(self, other: IncrementalPCA) -> IncrementalPCA:
@@ -237,102 +162,48 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         last_step(self._state.merge, self, other._state, other)
         return self
 
-    def transform(self, X: Any) -> NDArray[Any]:
-        """The scores of X: float32 for float32 input, otherwise float64."""
-        return self._apply(_core.Model.transform, X, keeps_float32=True)
-
-    def inverse_transform(self, X: Any) -> NDArray[Any]:
-        """The rows that have the scores X, in the input's units."""
-        model, scores = self._model(), as_rows(X)
-        return model.inverse_transform(scores, scores.dtype == _FLOAT32)
-
-    def reconstruction_error(self, X: Any) -> _Floats:
-        """Per row: the squared residual, in the input's units."""
-        return self._apply(_core.Model.reconstruction_error, X)[:, 0]
-
-    def score_samples(self, X: Any) -> _Floats:
-        """Per row: the log-likelihood under probabilistic PCA."""
-        return self._apply(_core.Model.score_samples, X)[:, 0]
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """The mean log-likelihood of the rows."""
-        return float(self.score_samples(X).mean())
-
-    def get_covariance(self) -> _Floats:
-        """The covariance of probabilistic PCA, in the input's units."""
-        model = self._model()
-        components = model.components.reshape(model.n_components, model.n_features)
-        signal = np.maximum(model.explained_variance - model.noise_variance, 0)
-        covariance = (components.T * signal) @ components
-        covariance[np.diag_indices_from(covariance)] += model.noise_variance
-        return covariance * np.outer(model.scale, model.scale)
-
-    def get_precision(self) -> _Floats:
-        """The inverse of `get_covariance()`."""
-        return np.asarray(linalg.inv(self.get_covariance()))
-
-    def truncated(self, n_components: int) -> IncrementalPCA:
-        """A frozen copy with the first `n_components` components."""
-        model, names = self._snapshot()
-        return self._frozen(model.truncated(n_components), names)
-
-    def aligned_to(self, previous: IncrementalPCA) -> IncrementalPCA:
-        """A frozen copy whose signs continue those of `previous`."""
-        (model, names), (earlier, earlier_names) = self._snapshot(), previous._snapshot()
-        if names and earlier_names:
-            check_features(previous, earlier.n_features, earlier_names, model.n_features, names)
-        return self._frozen(model.aligned_to(earlier), names)
-
-    def save(self, path: str | PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
-        """Atomically write a checkpoint to resume from, bit for bit. It holds up to a block of raw rows."""
-        self._state.save(self, path, _metadata.encode(metadata))
-
-    def save_model(self, path: str | PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
-        """Write the frozen model alone: small, and free of raw rows."""
-        model, names = self._snapshot()
-        model.save(path, _metadata.encode(metadata), names)
-
-    def __copy__(self) -> IncrementalPCA:
-        return copy.deepcopy(self)  # two estimators must never share a state that changes in place
+    def decay(self, factor: float) -> IncrementalPCA:
+        """Let every row so far weigh `factor` times as much: forgetting by the caller's clock."""
+        last_step(self._state.decay, self, factor)
+        return self
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         # Keywords that are newer than the pickle get their defaults.
         super().__setstate__(vars(IncrementalPCA()) | _pickles.upgraded_estimator(attributes))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._state.n_samples_seen > 0
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing != "reject"
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def _check_first_batch(self, rows: Rows) -> None:
         if self.batch_size is not None and not (
             isinstance(self.batch_size, Integral) and self.batch_size > 0
         ):
             raise _core.InvalidInput(f"batch_size is {self.batch_size!r}; it must be a positive int or None")
-        n_features = rows.shape[1]
-        if n_features == 0:
-            raise _core.InvalidInput(
-                f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required."
-            )
-        if isinstance(self.n_components, Integral) and int(self.n_components) > n_features:
-            raise _core.InvalidInput(  # scikit-learn's words, which callers match
-                f"n_components={self.n_components} invalid for n_features={n_features}, "
-                "need more rows than columns for IncrementalPCA processing"
-            )
+        super()._check_first_batch(rows)
+
+    def _fitted_lazily(self, X: Any, sample_weight: ArrayLike | None, progress: bool) -> _core.Estimator:
+        fresh: IncrementalPCA = clone(self)
+        n_rows = getattr(X, "shape", [None])[0]
+        with (
+            pass_progress(n_rows if isinstance(n_rows, int) else None) if progress else nullcontext() as show
+        ):
+
+            def read() -> Iterator[Piece]:
+                done = 0
+                for piece in pieces_of(X, sample_weight):
+                    yield piece
+                    done += piece.rows.shape[0]
+                    if show:
+                        show(done)
+
+            first = map(fresh._checked, read())
+            fresh._state.add_pieces(fresh, lambda: next(first, None))
+            if fresh._state.n_samples_seen > 0 and self.max_passes != 1 and not is_one_shot(X):
+                # A loader may give other rows each time. Then one pass stands, with its warning.
+                with nullcontext() if hasattr(X, "shape") else suppress(_core.InvalidInput):
+                    fresh._state.end_refinement(*fresh._further_passes(read, 1))
+        return fresh._state
 
     def _fitted_aside(self, X: Any, sample_weight: ArrayLike | None, progress: bool) -> _core.Estimator:
-        if is_backed_sparse(X):
-            fresh = clone(self).partial_fit(X, sample_weight=sample_weight)
-            if fresh._state.n_samples_seen > 0 and self.max_passes != 1:
-                fresh._state.end_refinement(
-                    *fresh._further_passes(lambda: weighted_pieces(X, sample_weight), 1)
-                )
-            return fresh._state  # type: ignore[no-any-return]
+        if is_lazy(X):
+            return self._fitted_lazily(X, sample_weight, progress)
         rows, names = as_rows(X), names_of(X)
         weights = None if sample_weight is None else as_weights(sample_weight)
         self._check_first_batch(rows)
@@ -343,48 +214,15 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             return _core.fit_all(self, rows, names, weights, show)
 
     def _further_passes(
-        self, replay: Callable[[], Iterable[Any]], passes_spent: int
+        self, replay: Callable[[], Iterable[Piece]], passes_spent: int
     ) -> tuple[_core.Refinement, int]:
         refinement, version = self._state.begin_refinement(self, passes_spent)
         while not refinement.done:
             sums = refinement.next_pass()
-            for batch in replay():
-                self._add_to_pass(sums, batch)
+            for piece in map(self._checked, replay()):
+                sums.add(piece.rows, piece.weights)
             refinement.take(sums)
         return refinement, version
-
-    def _add_to_pass(self, sums: _core.Pass, batch: Any) -> None:
-        has_weights = isinstance(batch, tuple) and len(batch) == 2 and np.ndim(batch[0]) == 2
-        X, weights = batch if has_weights else (batch, None)
-        rows = as_rows(X)
-        check_features(self, *self._state.features, rows.shape[1], names_of(X))
-        sums.add(rows, None if weights is None else as_weights(weights))
-
-    def _fitted_width(self) -> int:
-        if width := self._state.features[0]:
-            return width
-        raise NotFittedError(_NOT_FITTED)
-
-    def _snapshot(self) -> tuple[_core.Model, Names]:
-        """The model and its feature names, as of one moment."""
-        if snapshot := self._state.snapshot(bool(self.whiten)):
-            return snapshot
-        raise NotFittedError(_NOT_FITTED)
-
-    def _model(self) -> _core.Model:
-        return self._snapshot()[0]
-
-    def _apply(
-        self, mapping: Callable[[_core.Model, Rows, bool], NDArray[Any]], X: Any, keeps_float32: bool = False
-    ) -> NDArray[Any]:
-        plain = type(X) is np.ndarray
-        if not plain and is_backed_sparse(X):
-            frozen = self._frozen(*self._snapshot())
-            return np.concatenate([frozen._apply(mapping, piece, keeps_float32) for _, piece in pieces_of(X)])
-        (model, names), rows = self._snapshot(), as_rows(X)
-        if not plain or names or rows.shape[1] != model.n_features:
-            check_features(self, model.n_features, names, rows.shape[1], names_of(X))
-        return mapping(model, rows, keeps_float32 and rows.dtype == _FLOAT32)
 
     def _frozen(self, model: _core.Model, names: Names) -> IncrementalPCA:
         frozen: IncrementalPCA = clone(self)
@@ -392,21 +230,10 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return frozen
 
 
-def _restore(state: _core.Estimator, keywords: dict[str, Any], stored: dict[bytes, bytes]) -> IncrementalPCA:
-    pca = IncrementalPCA(**keywords)
-    pca._state, pca.metadata_ = state, _metadata.decode(stored)
-    return pca
+def _weighted(batches: Iterable[Any]) -> Iterator[Piece]:
+    for batch in batches:
+        yield from pieces_of(*batch) if is_pair(batch) else pieces_of(batch)
 
 
-def restore_frozen(model: _core.Model, names: Names, stored: dict[bytes, bytes]) -> IncrementalPCA:
-    return _restore(_core.Estimator(model, names), model.keywords, stored)
-
-
-def load(path: str | PathLike[str]) -> IncrementalPCA:
-    """Resume from a checkpoint. Its metadata is in `metadata_`."""
-    return _restore(*_core.load(path))
-
-
-def load_model(path: str | PathLike[str]) -> IncrementalPCA:
-    """The frozen model in a file of any kind. It transforms and monitors, but cannot learn."""
-    return restore_frozen(*_core.load_model(path))
+def frozen_from(model: _core.Model, names: Names) -> IncrementalPCA:
+    return IncrementalPCA(**model.keywords)._frozen(model, names)

@@ -1,6 +1,6 @@
 """Turns what users pass into something that the C++ library can read, without a whole copy."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -54,24 +54,9 @@ def _compressed(X: Any) -> Compressed:
     return Compressed(X.shape, X.format == "csc", *map(np.ascontiguousarray, (X.indptr, X.indices, values)))
 
 
-def is_backed_sparse(X: Any) -> bool:
-    """A sparse matrix on disk, as AnnData has them."""
-    return (
-        type(X) is not np.ndarray
-        and hasattr(type(X), "to_memory")
-        and getattr(X, "format", None) in ("csr", "csc")
-    )
-
-
-def pieces_of(X: Any) -> Iterator[tuple[slice, Any]]:
-    """Stretches of a backed matrix's rows, with about four million entries each."""
-    first, count = 0, 256
-    while first == 0 or first < X.shape[0]:
-        rows = slice(first, min(first + count, X.shape[0]))
-        piece = X[rows]
-        yield rows, piece
-        first += count
-        count = min(count * (1 << 22) // max(piece.nnz, 1) + 1, 8 * count)
+def is_half(dtype: Any) -> bool:
+    """float16 and bfloat16, of NumPy or any other library."""
+    return getattr(dtype, "itemsize", 2) == 2 and str(dtype).endswith("float16")
 
 
 def _with_gaps(masked: Any) -> NDArray[np.float64]:
@@ -82,8 +67,10 @@ def keeping_masks(X: Any) -> Any:
     """X in a form whose masks a conversion to an array would not drop."""
     if hasattr(type(X), "__dask_graph__"):
         return X.compute()
-    if is_backed_sparse(X):
+    if hasattr(type(X), "to_memory") and getattr(X, "format", None) in ("csr", "csc"):  # AnnData's, on disk
         return X.to_memory()
+    if hasattr(type(X), "detach"):  # a PyTorch tensor, whose bfloat16 NumPy cannot take
+        return X.detach().cpu().float().numpy() if is_half(X.dtype) else X.detach().cpu().numpy()
     if isinstance(X, Sequence) and any(isinstance(row, np.ma.MaskedArray) for row in X):
         return np.ma.stack(list(X))
     return X
@@ -94,6 +81,8 @@ def as_rows(X: Any) -> Rows:
         return X
     if not sparse.issparse(X):
         X = keeping_masks(X)
+    if is_half(getattr(X, "dtype", None)):
+        X = X.astype(np.float32)
     if hasattr(type(X), "to_scipy_sparse") and X.ndim == 2:  # of the package `sparse`
         X = X.to_scipy_sparse()
     if sparse.issparse(X) and X.ndim == 2 and X.dtype.kind in "fiub":
@@ -145,15 +134,3 @@ def with_enough_rows(
         matrix.check_format()
         return _compressed(matrix[places]), np.ones(len(places))
     return (rows.fetch(0, len(weights)) if isinstance(rows, Blocks) else rows)[places], np.ones(len(places))
-
-
-def weighted_pieces(X: Any, sample_weight: Any) -> Iterator[tuple[Any, NDArray[np.float64] | None]]:
-    """(rows, weights) for each stretch of a backed matrix, and otherwise for X as a whole."""
-    weights = None if sample_weight is None else as_weights(sample_weight)
-    if not is_backed_sparse(X):
-        yield X, weights
-        return
-    if weights is not None and weights.size != X.shape[0]:
-        raise ValueError(f"there are {weights.size} weights for {X.shape[0]} rows; give one for each row")
-    for rows, piece in pieces_of(X):
-        yield piece, None if weights is None else weights.ravel()[rows]

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _metadata, _pickles
-from ._estimator import IncrementalPCA, restore_frozen
+from ._estimator import IncrementalPCA, frozen_from
+from ._projection import Projection
 from ._signals import last_step
 
 _Self = TypeVar("_Self")
@@ -91,7 +92,7 @@ class Monitor(_Sensors):
 
     def __init__(
         self,
-        pca: IncrementalPCA,
+        pca: Projection,
         confidence: float = 0.99,
         spe_method: str = "three_moment",
         *,
@@ -121,7 +122,7 @@ class Monitor(_Sensors):
     @property
     def model(self) -> IncrementalPCA:
         """The frozen model."""
-        return restore_frozen(self._state.model, self._state.names, {})
+        return frozen_from(self._state.model, self._state.names)
 
     def check(self, X: Any) -> Checks:
         return last_step(self._state.check, X, Checks)  # type: ignore[no-any-return]

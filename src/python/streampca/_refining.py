@@ -14,19 +14,19 @@ _CLOSE_ENOUGH = 1e-2
 
 
 @contextmanager
-def pass_progress(n_rows: int) -> Iterator[Callable[[int], None]]:
+def pass_progress(n_rows: int | None) -> Iterator[Callable[[int], None]]:
     """A progress bar, and a function to call with the rows read so far in each pass."""
     with tqdm(total=n_rows, desc="pass 1", unit="rows", unit_scale=True) as bar:
-        passes, ended = 1, False
+        passes, ended, last = 1, False, 0
 
         def show(done: int) -> None:
-            nonlocal passes, ended
-            if ended:
+            nonlocal passes, ended, last
+            if ended or done < last:
                 passes += 1
                 bar.set_description(f"pass {passes}", refresh=False)
                 bar.reset()
             bar.update(done - bar.n)
-            ended = done == n_rows
+            ended, last = done == n_rows, done
 
         yield show
 

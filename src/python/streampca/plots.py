@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 
-from ._estimator import IncrementalPCA
 from ._monitor import Checks, Monitor, Step
+from ._projection import Projection
 
 _MAX_NAMED_TICKS = 40
 _MAX_LEGEND_ENTRIES = 20
@@ -33,7 +33,7 @@ def _name_features(ax: Axes, names: Iterable[str] | None, count: int) -> None:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def scree(pca: IncrementalPCA, threshold: float | None = 0.95, ax: Axes | None = None) -> Axes:
+def scree(pca: Projection, threshold: float | None = 0.95, ax: Axes | None = None) -> Axes:
     """Each component's share of the variance, the cumulative share, and where it passes `threshold`."""
     ax = _axes(ax)
     ratios = pca.explained_variance_ratio_
@@ -51,7 +51,7 @@ def scree(pca: IncrementalPCA, threshold: float | None = 0.95, ax: Axes | None =
     return ax
 
 
-def reconstruction_error(pca: IncrementalPCA, X: Any = None, ax: Axes | None = None) -> Axes:
+def reconstruction_error(pca: Projection, X: Any = None, ax: Axes | None = None) -> Axes:
     """The mean squared error of an entry against k, in the input's units: on X, or on the fitted rows."""
     ax = _axes(ax)
     ranks = np.arange(1, pca.n_components_ + 1)
@@ -67,7 +67,7 @@ def reconstruction_error(pca: IncrementalPCA, X: Any = None, ax: Axes | None = N
 
 
 def scores(
-    pca: IncrementalPCA,
+    pca: Projection,
     X: Any,
     labels: ArrayLike | None = None,
     components: tuple[int, int] = (0, 1),
@@ -93,7 +93,7 @@ def scores(
     return ax
 
 
-def loadings(pca: IncrementalPCA, components: Sequence[int] | None = None, ax: Axes | None = None) -> Axes:
+def loadings(pca: Projection, components: Sequence[int] | None = None, ax: Axes | None = None) -> Axes:
     """Each feature's weight in the given components; by default the first three."""
     ax = _axes(ax)
     shown = range(min(3, pca.n_components_)) if components is None else components

@@ -188,10 +188,9 @@ Readout read_exact(const ExactState& state, const Totals& totals, const ReadRequ
   auto [pairs, rest] = scatter->split(request.count, request.tolerance);
   return {.spectrum = std::move(pairs),
           .unexplained = std::move(rest),
-          .residuals = Vector::Zero(request.count),
-          .profile = [scatter = std::move(scatter), count = request.count](Index rank) {
-            return scatter->profile(rank, count);
-          }};
+          .errors = [count = request.count] { return Errors{Vector::Zero(count)}; },
+          .profile = [scatter = std::move(scatter),
+                      count = request.count](Index rank) { return scatter->profile(rank, count); }};
 }
 
 }  // namespace streampca::detail

@@ -15,7 +15,7 @@ double dropped_along_newcomers(const MergedStack& merged, const Loss& loss, Inde
     if (merged.overlap.row(i).squaredNorm() < policy::newcomer_overlap) {
       const Matrix direction = merged.rows.row(i).stableNormalized();
       const Matrix tested = inner_products(direction, *loss.tests);
-      fit += tested.cwiseProduct(inner_products(direction, loss.sketch)).sum();
+      fit += tested.cwiseProduct(inner_products(direction, *loss.sketch)).sum();
       weight += tested.squaredNorm();
     }
   }

@@ -15,7 +15,7 @@ constexpr double tests_count = n_test_vectors;
 
 Loss Loss::none(const Features& features) {
   const Index d = features.size();
-  Loss loss{features,        Vector::Ones(d), Vector::Zero(d), Matrix::Zero(n_test_vectors, d),
+  Loss loss{features,        Vector::Ones(d), Vector::Zero(d), shared(Matrix::Zero(n_test_vectors, d)),
             Vector::Ones(d), nullptr};
   loss.make_tests();
   return loss;
@@ -31,14 +31,14 @@ void Loss::make_tests() {
 void Loss::widen(const Features& wider) {
   scale = features.spread(std::move(scale), wider, 1);
   dropped = features.spread(std::move(dropped), wider);
-  sketch = features.spread(std::move(sketch), wider);
+  sketch = shared(features.spread(*sketch, wider));
   tilt = features.spread(std::move(tilt), wider, 1);
   features = wider;
   make_tests();
 }
 
 void Loss::decay(double factor) {
-  sketch *= factor;
+  sketch = shared(factor * *sketch);
   dropped *= factor;
 }
 
@@ -65,37 +65,54 @@ void Loss::rescale(const Vector& new_scale) {
   // Starting again from T = 1 fixes the past's weights for good, and repeated discounts would multiply.
   const bool restarts = spread > widest_spread || lossy.select(tilt, HUGE_VAL).minCoeff() < 0.75 * least;
   const double unit = 1 / (least * (restarts ? 1 : std::sqrt(spread)));
-  sketch.array().rowwise() *= (unit * gain).array();
+  Matrix moved = sketch->array().rowwise() * (unit * gain).array();
   tilt = lossy.select(unit * tilt, 1.0);
   if (restarts) {
     // The past stays overweighted, but only as far as |E e_j|^2 <= E_jj trace(E) allows.
     const Vector most = (2 * tests_count * dropped).cwiseSqrt() * std::sqrt(dropped.sum());
-    const Vector found = sketch.colwise().stableNorm();
-    sketch.array().rowwise() *=
+    const Vector found = moved.colwise().stableNorm();
+    moved.array().rowwise() *=
         (found.array() > most.array()).select(most.cwiseQuotient(found), 1.0).array().eval();
     tilt.setOnes();
   }
+  sketch = shared(std::move(moved));
   make_tests();
 }
 
 void Loss::add_rows(const ConstMatrixRef& rows) {
   dropped += column_energy(rows);
-  add_product(sketch, inner_products(*tests, rows), rows);
+  add_to_sketch(inner_products(rows, *tests).transpose(), rows);
 }
 
-double Loss::norm() const {
+void Loss::add_to_sketch(const ConstMatrixRef& coefficients, const ConstMatrixRef& rows) {
+  if (rows.rows() == 0) {
+    return;
+  }
+  Matrix sum(sketch->rows(), sketch->cols());
+  for (Index i = 0; i < sum.rows(); ++i) {  // the first row rides on the copy, and is often the only one
+    sum.row(i) = sketch->row(i) + coefficients(i, 0) * rows.row(0);
+  }
+  if (const Index rest = rows.rows() - 1; rest > 0) {
+    add_product(sum, coefficients.rightCols(rest), rows.bottomRows(rest));
+  }
+  sketch = shared(std::move(sum));
+}
+
+double sketched_norm(const Matrix& sketch, double bound) {
   // |Omega x|^2 estimates |x|^2 once for each test vector.
-  const double trace = dropped.sum();
-  if (!(trace > 1e-290)) {
+  if (!(bound > 1e-290)) {
     return 0;
   }
-  return trace * std::sqrt(std::clamp(dense_eigenvalues(gram(sketch / trace))(0) / tests_count, 0.0, 1.0));
+  return bound *
+         std::sqrt(std::clamp(dense_eigenvalues(gram(sketch * (1 / bound)))(0) / tests_count, 0.0, 1.0));
 }
+
+double Loss::norm() const { return sketched_norm(*sketch, dropped.sum()); }
 
 Loss joined(Loss a, Loss b, const Vector& scale) {
   a.rescale(scale);
   b.rescale(scale);
-  a.sketch += b.sketch;
+  a.sketch = shared(*a.sketch + *b.sketch);
   a.dropped += b.dropped;
   return a;
 }
@@ -112,12 +129,13 @@ void add_loss(Readout& readout, Loss loss, const Totals& totals) {
   loss.rescale(totals.scale);
   readout.exact = false;
   readout.unexplained += loss.dropped;
-  readout.missed = loss.norm();
-  readout.residuals =
-      inner_products(loss.sketch, readout.spectrum.vectors).colwise().stableNorm() / std::sqrt(tests_count);
+  readout.errors = [errors =
+                        Errors{inner_products(*loss.sketch, readout.spectrum.vectors).colwise().stableNorm() /
+                                   std::sqrt(tests_count),
+                               loss.norm()}] { return errors; };
   const double unit = totals.trace() > 1e-290 ? 1 / totals.trace() : 0;
   readout.profile = [kept = std::move(readout.profile), sum = unit * loss.dropped.sum(),
-                     squares = (unit * loss.sketch).squaredNorm() / tests_count](Index rank) {
+                     squares = (unit * *loss.sketch).squaredNorm() / tests_count](Index rank) {
     // The two tails are taken to lie in much the same directions.
     Profile profile = kept(rank);
     const double root = std::sqrt(profile.tail[1]) + std::sqrt(squares);

@@ -19,9 +19,9 @@ struct Loss {
   Vector dropped;
   /// Omega T E, for fixed random rows Omega (Tropp et al. 2019). A change of scales can reach E from the
   /// right only, so the diagonal T, which stays near 1, takes up the change on the left.
-  Matrix sketch;
+  std::shared_ptr<const Matrix> sketch;
   Vector tilt;
-  /// Omega T. It follows from the tilt, and is shared between copies.
+  /// Omega T. It follows from the tilt. Copies share it, and the sketch.
   std::shared_ptr<const Matrix> tests;
 
   static Loss none(const Features& features);
@@ -35,9 +35,15 @@ struct Loss {
   /// E += rows^T rows
   void add_rows(const ConstMatrixRef& rows);
 
+  /// Adds coefficients times rows to the sketch alone.
+  void add_to_sketch(const ConstMatrixRef& coefficients, const ConstMatrixRef& rows);
+
   /// An estimate of the norm of E.
   [[nodiscard]] double norm() const;
 };
+
+/// An estimate of the norm of a matrix, from its product with the test vectors and a bound on that norm.
+double sketched_norm(const Matrix& sketch, double bound);
 
 Loss joined(Loss a, Loss b, const Vector& scale);
 

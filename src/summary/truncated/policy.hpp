@@ -66,6 +66,11 @@ inline constexpr double least_arrears = 0.01;
 inline constexpr double least_shrink = 0.05;
 /// The tracked guess is fitted to the sketch, but is never scaled up by more than this.
 inline constexpr double most_arrears_scale = 2;
+/// A read ranks the directions anew only if that would take this share from their error.
+inline constexpr double least_ranking_gain = 0.02;
+/// A read leaves out the probes if what it then drops of the pending rows is below this share of the k-th
+/// value.
+inline constexpr double unprobed_loss = 0.5;
 /// The sketch's evidence counts as far as it stands clear of this many standard errors.
 inline constexpr double standard_errors = 3;
 

@@ -25,8 +25,10 @@ MergedStack merge_whole(const Stack& stack, const MergeRequest& request) {
   merged.overlap = merged.energy.cwiseSqrt().asDiagonal() * merged.left.leftCols(stack.kept.rows()) *
                    inverse_lengths(stack.kept_energy).asDiagonal();
   merged.overlap = merged.overlap.cwiseMin(1.0).cwiseMax(-1.0);
-  merged.tested = inner_products(request.tests, rows);
-  merged.sketch = product(merged.tested, rows);
+  if (!merged.is_complete()) {
+    merged.tested = inner_products(request.tests, rows);
+    merged.sketch = product(merged.tested, rows);
+  }
   return merged;
 }
 

@@ -44,6 +44,9 @@ struct MergedStack {
   /// Omega S^T and Omega S^T S, for the test vectors Omega.
   Matrix tested;
   Matrix sketch;
+
+  /// U is square, as in a rank-one update, so the rows hold all of S. The last two are then left empty.
+  [[nodiscard]] bool is_complete() const { return left.rows() == left.cols(); }
 };
 
 struct MergeRequest {

@@ -20,9 +20,19 @@ struct Estimate {
   Vector values;
   /// The solver's guess at V E V^T.
   Matrix arrears;
-  /// Omega V^T and Omega E V^T.
+  /// Omega V^T and Omega E V^T. They are empty until `test` is called, and the loss is no share until then.
   Matrix tested;
   Matrix sketched;
+  Loss loss;
+  double total = 1;
+
+  void test() {
+    if (tested.size() == 0) {
+      loss.decay(1 / total);
+      tested = scores(*loss.tests);
+      sketched = scores(*loss.sketch);
+    }
+  }
 
   [[nodiscard]] Spectrum pairs(Index count) const {
     return {values.head(count), product(mixing.topRows(count), *rows)};
@@ -40,6 +50,8 @@ Estimate kept_pairs(const TruncatedState& state, Index count, double total) {
   const Indices order = largest(energy, energy.size());
   const Index rank = std::max(count, energy.size());
   Estimate estimate;
+  estimate.loss = state.loss;
+  estimate.total = total;
   estimate.mixing.setIdentity(rank, rank);
   // Well resolved rows are orthogonal to 8 digits or more, and need only a polish.
   const bool resolved =
@@ -60,7 +72,7 @@ Estimate kept_pairs(const TruncatedState& state, Index count, double total) {
 
 /// Takes the eigenvectors of `chooser` (in the basis V) as the first `count` directions and the others, and
 /// diagonalises `known` within each group. The values are then those of `known` on orthonormal directions.
-void rotate(Estimate& estimate, Loss& loss, const Matrix& known, const Matrix& chooser, Index count) {
+void rotate(Estimate& estimate, const Matrix& known, const Matrix& chooser, Index count) {
   const Index rank = known.rows();
   Matrix rotation = dense_eigenpairs(chooser, rank).vectors;
   Vector values(rank);
@@ -76,7 +88,7 @@ void rotate(Estimate& estimate, Loss& loss, const Matrix& known, const Matrix& c
   const Matrix change = Matrix(estimate.values.asDiagonal()) -
                         product(rotation, Op::transposed, values.asDiagonal() * rotation, Op::plain);
   const Matrix moved = product(estimate.tested, change);
-  add_product(loss.sketch, product(moved, estimate.mixing), *estimate.rows);
+  estimate.loss.add_to_sketch(product(moved, estimate.mixing), *estimate.rows);
   estimate.sketched = inner_products(estimate.sketched + moved, rotation);
   estimate.tested = inner_products(estimate.tested, rotation);
   estimate.mixing = product(rotation, estimate.mixing);
@@ -84,22 +96,61 @@ void rotate(Estimate& estimate, Loss& loss, const Matrix& known, const Matrix& c
 }
 
 /// Per feature: the loss and the spare directions.
-Vector sum_of_the_rest(const Estimate& estimate, const Loss& loss, Index count) {
+Vector sum_of_the_rest(Estimate estimate, Index count) {
+  estimate.test();
   const Index spare = estimate.values.size() - count;
   const Matrix rows =
       estimate.values.tail(spare).cwiseSqrt().asDiagonal() * estimate.mixing.bottomRows(spare);
-  return loss.dropped + column_energy(product(rows, *estimate.rows));
+  return estimate.loss.dropped + column_energy(product(rows, *estimate.rows));
 }
 
-std::array<double, 3> tail_power_sums(const Estimate& estimate, const Loss& loss, Index count,
-                                      double unexplained) {
+std::array<double, 3> tail_power_sums(const Estimate& estimate, Index count, double unexplained) {
+  const Matrix& sketch = *estimate.loss.sketch;
   const Index spare = estimate.values.size() - count;
   // |E + spare part|^2 - |spare part|^2
   const Vector agreement = estimate.tested.cwiseProduct(estimate.sketched).colwise().sum();
   const double cross = agreement.tail(spare).dot(estimate.values.tail(spare));
   return estimated_tail(unexplained - estimate.values.tail(spare).sum(),
-                        (loss.sketch.squaredNorm() + 2 * cross) / n_test_vectors,
-                        loss.sketch.cols() - estimate.values.size());
+                        (sketch.squaredNorm() + 2 * cross) / n_test_vectors,
+                        sketch.cols() - estimate.values.size());
+}
+
+/// Whether a choice that allows for the arrears would take much from the error that the first pairs have.
+bool is_worth_ranking(const Estimate& estimate, const Matrix& arrears, Index count) {
+  // Turning direction i toward j gains a_ij^2 / gap, and i lacks about |E v_i|^2 / lambda_i in all.
+  const Index spare = arrears.rows() - count;
+  const Vector likely = estimate.values + arrears.diagonal().transpose();
+  const Eigen::ArrayXXd gaps =
+      likely.head(count).transpose().replicate(1, spare).rowwise() - likely.tail(spare);
+  const double lack =
+      column_energy(estimate.sketched).cwiseQuotient(estimate.values).head(count).sum() / n_test_vectors;
+  const double gain = (arrears.topRightCorner(count, spare).array().square() / gaps).sum();
+  return (gaps <= 0).any() || gain > policy::least_ranking_gain * lack;
+}
+
+/// A late direction is understated by what was dropped before it got in. That must not cost it its place, so
+/// the choice allows for it; the reported values do not, and so stay lower bounds.
+void rank_directions(Estimate& estimate, const Vector& imputed, Index count, const Policy& switches) {
+  const Matrix arrears = fitted_arrears(estimate.arrears, estimate.tested, estimate.sketched, switches);
+  Matrix known = estimate.values.asDiagonal();
+  if (imputed.size() > 0) {
+    known += congruent(estimate.mixing, symmetric(gram(*estimate.rows * imputed.cwiseSqrt().asDiagonal())));
+  }
+  if (imputed.size() > 0 || is_worth_ranking(estimate, arrears, count)) {
+    rotate(estimate, known, known + arrears, count);
+  }
+}
+
+/// `measured` bounds each residual, unless it is empty.
+Errors errors_of(Estimate estimate, Index count, const Vector& measured) {
+  estimate.test();
+  // C v - lambda v = E v
+  Vector residuals = estimate.sketched.leftCols(count).colwise().norm() / std::sqrt(double{n_test_vectors});
+  if (measured.size() > 0) {
+    // That bound is often ten times too high. Three times the sketch's value is one too, as good as surely.
+    residuals = measured.cwiseProduct(estimate.values.head(count)).cwiseMin(3 * residuals);
+  }
+  return {estimate.total * residuals, estimate.total * estimate.loss.norm()};
 }
 
 }  // namespace
@@ -109,52 +160,40 @@ Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& all
   const Totals totals = all_totals.on(features);
   const bool refined = state.measured.size() >= count;
   TruncatedSolver(plan, state).rescale(totals.scale);
-  const double total = totals.trace() > 1e-290 ? totals.trace() : 1;
+  const Vector diagonal = totals.scaled(totals.diagonal);
+  const double total = diagonal.sum() > 1e-290 ? diagonal.sum() : 1;
   Estimate estimate = kept_pairs(state, count, total);
-  Loss& loss = state.loss;
-  loss.decay(1 / total);
 
-  const Vector imputed = totals.scaled(totals.imputed) / total;
-  const bool imputes = !imputed.isZero(0);
-  if (imputes) {
-    loss.sketch += *loss.tests * imputed.asDiagonal();
+  const bool imputes = totals.imputed.sum() > 0;
+  const Vector imputed = imputes ? totals.scaled(totals.imputed) : Vector();
+  if (Loss& loss = estimate.loss; imputes) {
+    loss.sketch = shared(*loss.sketch + *loss.tests * imputed.asDiagonal());
     loss.dropped += imputed;
   }
-  estimate.tested = estimate.scores(*loss.tests);
-  estimate.sketched = estimate.scores(loss.sketch);
-  // A late direction is understated by what was dropped before it got in. That must not cost it its place,
-  // so the choice allows for it; the reported values do not, and so stay lower bounds.
-  if ((!state.exact || imputes) && !refined && estimate.values(count - 1) > gram_resolution) {
-    Matrix known = estimate.values.asDiagonal();
-    if (imputes) {
-      known += congruent(estimate.mixing, symmetric(gram(*estimate.rows * imputed.cwiseSqrt().asDiagonal())));
-    }
-    const Matrix arrears = fitted_arrears(estimate.arrears, estimate.tested, estimate.sketched, plan.policy);
-    rotate(estimate, loss, known, known + arrears, count);
+  const bool has_choice = imputes || (!state.exact && estimate.values.size() > count);
+  if (has_choice && !refined && estimate.values(count - 1) > gram_resolution) {
+    estimate.test();
+    rank_directions(estimate, imputed / total, count, plan.policy);
   }
 
   Readout result;
   result.exact = state.exact;
   result.spectrum = estimate.pairs(count);
-  const auto rest = subtract_pairs(totals.scaled(totals.diagonal) / total, result.spectrum, totals.scale);
-  const Vector unexplained = rest ? *rest : sum_of_the_rest(estimate, loss, count);
   result.spectrum.values *= total;
+  std::optional<Vector> rest = subtract_pairs(diagonal, result.spectrum, totals.scale);
+  result.unexplained =
+      features.spread(rest ? std::move(*rest) : Vector(total * sum_of_the_rest(estimate, count)));
   result.spectrum.vectors = features.spread(std::move(result.spectrum.vectors));
-  result.unexplained = features.spread(Vector(total * unexplained));
-  // C v - lambda v = E v
-  result.residuals =
-      total / std::sqrt(double{n_test_vectors}) * estimate.sketched.leftCols(count).colwise().norm();
-  if (refined) {
-    // The passes measured a bound, often ten times too high. Three times the sketch's value is one too, as
-    // good as surely.
-    result.residuals =
-        state.measured.head(count).cwiseProduct(result.spectrum.values).cwiseMin(3 * result.residuals);
-  }
-  result.missed = total * loss.norm();
-  const auto tail = tail_power_sums(estimate, loss, count, unexplained.sum());
-  result.profile = [estimate = std::move(estimate), tail, features](Index /*rank*/) {
-    Spectrum pairs = estimate.pairs(estimate.values.size());
-    return Profile{{std::move(pairs.values), features.spread(std::move(pairs.vectors))}, tail};
+  const auto kept = std::make_shared<const Estimate>(std::move(estimate));
+  result.errors = [kept, count, measured = Vector(state.measured.head(refined ? count : 0))] {
+    return errors_of(*kept, count, measured);
+  };
+  result.profile = [kept, count, features, unexplained = result.unexplained.sum() / total](Index /*rank*/) {
+    Estimate tested = *kept;
+    tested.test();
+    Spectrum pairs = tested.pairs(tested.values.size());
+    return Profile{{std::move(pairs.values), features.spread(std::move(pairs.vectors))},
+                   tail_power_sums(tested, count, unexplained)};
   };
   return result;
 }

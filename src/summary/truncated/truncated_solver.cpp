@@ -14,15 +14,13 @@
 namespace streampca::detail {
 namespace {
 
-std::shared_ptr<const Matrix> shared(Matrix matrix) {
-  return std::make_shared<const Matrix>(std::move(matrix));
-}
-
 /// Books the rows that are lost one by one: S - U U^T S, and the aged part of U^T S.
 void book_lost_rows(Loss& loss, const MergedStack& merged, const Stack& stack, const Vector& shares) {
-  const Temporary<double> rest = stack.whole();
-  add_product(rest.view(), merged.left.transpose(), merged.rows, -1);
-  loss.add_rows(rest.view());
+  if (!merged.is_complete()) {
+    const Temporary<double> rest = stack.whole();
+    add_product(rest.view(), merged.left.transpose(), merged.rows, -1);
+    loss.add_rows(rest.view());
+  }
   const Indices aged = where(shares.array() < 1);
   loss.add_rows((1 - shares(aged).array()).sqrt().matrix().asDiagonal() * merged.rows(aged, every));
 }
@@ -47,7 +45,7 @@ TruncatedState TruncatedState::empty(const Features& features) {
 }
 
 Matrix TruncatedState::tested() const {
-  Matrix sum = loss.sketch;
+  Matrix sum = *loss.sketch;
   add_product(sum, inner_products(*loss.tests, *kept), *kept);
   return sum;
 }
@@ -84,7 +82,7 @@ void TruncatedSolver::keep_orthogonalized(const Matrix& rows) {
 
 void TruncatedSolver::rescale(const Vector& scale) {
   Loss& loss = state_.loss;
-  if (scale == loss.scale) {
+  if ((scale - loss.scale).cwiseAbs().sum() == 0) {  // `==` does not vectorise
     return;
   }
   const Matrix rows = *state_.kept * loss.scale.cwiseQuotient(scale).asDiagonal();
@@ -122,15 +120,16 @@ void TruncatedSolver::settle(MergedStack merged, const Stack& stack, const Vecto
 
   // E grows by S^T S - A'^T A', unless that difference would be mostly rounding error, as under mixed units.
   const double lost = before + stack.total() - merged.energy.dot(shares);
-  const bool subtracts = lost >= gram_resolution * stack.total();
+  const bool subtracts = !merged.is_complete() && lost >= gram_resolution * stack.total();
   if (!subtracts) {
     book_lost_rows(loss, merged, stack, shares);
   }
   Matrix kept = surviving_rows(std::move(merged.rows), alive, roots);
   if (subtracts) {
-    loss.sketch += merged.sketch;
-    add_product(loss.sketch, inner_products(merged.tested, roots.asDiagonal() * merged.left(alive, every)),
+    merged.sketch += *loss.sketch;
+    add_product(merged.sketch, inner_products(merged.tested, roots.asDiagonal() * merged.left(alive, every)),
                 kept, -1);
+    loss.sketch = shared(std::move(merged.sketch));
     loss.dropped = (totals.scaled(totals.diagonal - totals.imputed) - column_energy(kept)).cwiseMax(0.0);
   }
   state_.kept = shared(std::move(kept));
@@ -182,7 +181,7 @@ void TruncatedSolver::truncate(const CentredBlock& z, const Totals& totals, bool
   settle(std::move(merged), stack, shares, totals);
 }
 
-void TruncatedSolver::adopt(Matrix rows, const Matrix& tested, const Totals& totals) {
+void TruncatedSolver::adopt(Matrix rows, Matrix tested, const Totals& totals) {
   Loss& loss = state_.loss;
   const Vector diagonal = totals.scaled(totals.diagonal - totals.imputed);
   const Vector held = column_energy(rows);
@@ -194,8 +193,8 @@ void TruncatedSolver::adopt(Matrix rows, const Matrix& tested, const Totals& tot
   const Vector dropped = diagonal - held;
   if (dropped.sum() >= gram_resolution * totals.trace()) {
     loss.dropped = dropped.cwiseMax(0.0);
-    loss.sketch = tested;
-    add_product(loss.sketch, inner_products(*loss.tests, rows), rows, -1);
+    add_product(tested, inner_products(*loss.tests, rows), rows, -1);
+    loss.sketch = shared(std::move(tested));
   } else if (const double before = loss.dropped.sum(); before > 0 && rows.rows() == state_.kept->rows()) {
     // The difference is mostly rounding error. So the loss keeps its shape, less what the weak rows have
     // gained.

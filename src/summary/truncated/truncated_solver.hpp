@@ -55,7 +55,7 @@ class TruncatedSolver {
   /// The next two speak of the solver's own features alone.
   void rescale(const Vector& scale);
   /// Keeps a closer bound on the same scatter matrix C in place of A. `tested` is Omega C.
-  void adopt(Matrix rows, const Matrix& tested, const Totals& totals);
+  void adopt(Matrix rows, Matrix tested, const Totals& totals);
 
  private:
   /// Before a change: takes in these features, and returns the totals on all of its own.

@@ -1,0 +1,62 @@
+#include "formats/foreign_formats.hpp"
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "failure.hpp"
+#include "text.hpp"
+
+namespace streampca::cli {
+namespace {
+
+using namespace std::string_view_literals;
+
+[[noreturn]] void refuse_format(const ByteSource& source, std::string_view format, std::string_view reading) {
+  // A JSON string is a Python one too.
+  const std::string path =
+      nlohmann::json(source.name()).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  throw Failure(
+      Exit::bad_input,
+      "{}: this is {}, which the command does not read. In Python: streampca.IncrementalPCA(10).fit({})",
+      source.name(), format, fmt::format(fmt::runtime(reading), path));
+}
+
+}  // namespace
+
+void refuse_foreign_format(ByteSource& source) {
+  constexpr std::string_view workbook = "pandas.read_excel({}).select_dtypes(\"number\")";
+  if (source.starts_with("PAR1\x15")) {
+    refuse_format(source, "a Parquet file", "pyarrow.parquet.ParquetFile({})");
+  }
+  if (source.starts_with("ARROW1\0\0"sv)) {
+    refuse_format(source, "an Arrow (Feather) file", "pyarrow.dataset.dataset({}, format=\"arrow\")");
+  }
+  if (source.starts_with("\xff\xff\xff\xff")) {
+    refuse_format(source, "an Arrow stream", "pyarrow.ipc.open_stream({})");
+  }
+  if (source.starts_with("\xd0\xcf\x11\xe0")) {
+    refuse_format(source, "a workbook", workbook);
+  }
+  if (source.starts_with("PK\3\4") && source.require(1)) {
+    const std::string_view head = source.window().substr(0, 512);  // it names the first member
+    if (head.find(".npy") != absent) {
+      refuse_format(source, "a NumPy .npz archive", "numpy.load({})[NAME]");
+    }
+    if (head.find("data.pkl") != absent) {
+      refuse_format(source, "a PyTorch file", "torch.load({})");
+    }
+    const bool is_workbook =
+        std::ranges::any_of(std::array{".xml"sv, "_rels"sv, "mimetype"sv, "xl/"sv},
+                            [&](std::string_view part) { return head.find(part) != absent; });
+    is_workbook ? refuse_format(source, "a workbook", workbook)
+                : refuse_format(source, "a zip archive", "pandas.read_csv({}).select_dtypes(\"number\")");
+  }
+  // The length of a JSON header, in eight bytes, and then that header.
+  if (source.window().size() > 9 && source.window().substr(4, 6) == "\0\0\0\0{\""sv) {
+    refuse_format(source, "a safetensors file", "safetensors.safe_open({}, \"numpy\").get_slice(NAME)");
+  }
+}
+
+bool is_hdf5(ByteSource& source) { return source.starts_with("\x89HDF\r\n\x1a\n"); }
+
+}  // namespace streampca::cli

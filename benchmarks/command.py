@@ -5,6 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 from common import BUILD, best_of, output_of, row, stream, synthetic, table
@@ -39,18 +40,22 @@ def run() -> None:
         np.save(array, whole := np.tile(X, (10, 1)))
         os.sync()
 
+        with h5py.File(hdf5 := Path(name) / "x.h5", "w") as file:
+            file["rows"] = whole
+
         def fit(path: Path, threads: int = 1) -> float:
             command = partial(streampca, threads=threads)
             return best_of(2, command, "fit", path, "-k", 10, "-o", state, "--force", "-q")
 
         def apply(verb: str) -> float:
-            return best_of(2, streampca, verb, state, small, "-o", out)
+            return best_of(2, streampca, verb, state, small, "-o", out, "-q")
 
         table("The command line, 52 columns", "Job", "Seconds", "Peer, seconds", "× the peer")
         in_memory = best_of(2, stream, partial(IncrementalPCA, 10), whole, 1024)
         peer_transform = best_of(2, pandas_transform, pandas_fit(small), small, out)
         for job, ours, peer in (
             ("`fit`, 2,000,000 rows of .npy, against the same rows in memory", fit(array), in_memory),
+            ("`fit`, the same as HDF5", fit(hdf5), in_memory),
             (
                 f"`fit`, {large.stat().st_size / 1e9:.2f} GB of CSV, against pandas",
                 one_thread := fit(large),
@@ -59,5 +64,10 @@ def run() -> None:
             ("The same on two threads, against one", fit(large, 2), one_thread),
             ("`transform`, 200,000 rows, CSV to CSV, against pandas", apply("transform"), peer_transform),
             ("`monitor`, the same rows, against the same", apply("monitor"), peer_transform),
+            (
+                "`monitor --adaptive`, against the same",
+                best_of(2, streampca, "monitor", "--adaptive", small, "-o", out, "-q"),
+                peer_transform,
+            ),
         ):
             row(job, ours, peer, peer / ours)

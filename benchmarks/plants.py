@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from common import Array, row, table
+from common import ROOT, Array, row, table
 from scipy.signal import lfilter
-from streampca import AdaptiveMonitor, IncrementalPCA, Monitor
+from streampca import AdaptiveMonitor, IncrementalPCA, Monitor, plots
 
 #: From rows and the number of them that are known to be normal, to an alarm flag for each of the others.
 Method = Callable[[Array, int], Array]
@@ -59,10 +60,20 @@ def autoregressive(n: int, d: int, phi: float, seed: int) -> Array:
     return lfilter([1], [1, -phi], np.random.default_rng(seed).standard_normal((n + 500, d)), axis=0)[500:]
 
 
+def draw_a_fault(folder: str) -> None:
+    X = simulated_run(folder, 11)
+    ax = plt.subplots(figsize=(7, 2.8), layout="constrained")[1]
+    plots.index_chart(Monitor.trained_on(X[:500]).check(X[500:1000]), ax).axvline(
+        160, color="gray", linewidth=1
+    )
+    ax.figure.savefig(ROOT / "docs/images/fault.png", dpi=110)
+
+
 def run() -> None:
     methods = (trained, adaptive, textbook)
     table("Alarms", "", "Trained", "Adaptive", "Textbook")
     if folder := os.environ.get("TENNESSEE_EASTMAN"):
+        draw_a_fault(folder)
         rates = [tennessee_eastman(method, folder) for method in methods]
         row("Tennessee Eastman: false alarms; detection", *(f"{a:.1%}; {b:.1%}" for a, b in rates))
     if folder := os.environ.get("SKAB"):
@@ -70,7 +81,7 @@ def run() -> None:
         row("SKAB valve1: F1; false alarms", *(f"{a:.3f}; {b:.1%}" for a, b in rates))
         runs = [healthy_pump(method, folder) for method in methods]
         row("SKAB anomaly-free: mean; worst start", *(f"{r.mean():.1%}; {r.max():.1%}" for r in runs))
-    for d, phi in [*((d, phi) for d in (8, 52) for phi in (0, 0.5, 0.7, 0.9, 0.99)), (200, 0.99), (1000, 0)]:
+    for d, phi in [*((d, phi) for d in (8, 52) for phi in (0, 0.5, 0.7, 0.9, 0.99)), (200, 0.99)]:
         streams = [autoregressive(5500, d, phi, seed) for seed in range(100, 108)]
         runs = [np.array([method(X, 500).mean() for X in streams]) for method in methods]
         row(f"AR(1), d = {d}, φ = {phi}", *(f"{r.mean():.1%} ({r.min():.1%} to {r.max():.1%})" for r in runs))

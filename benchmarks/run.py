@@ -14,6 +14,7 @@ PARTS = (
     "online",
     "fresh",
     "plants",
+    "sources",
     "command",
     "scaling",
     "accuracy",

@@ -138,10 +138,10 @@ else
 endif
 summary('Decompositions', have_blas ? 'LAPACK' : 'Eigen (slower for many components)')
 
-# A subproject inherits its parent's language standard and build type, which is usually unoptimised.
+# A subproject inherits its parent's language standard and build type, which is usually unoptimised and has no unity.
 required_options = ['cpp_std=c++20']
 if meson.is_subproject()
-  required_options += ['optimization=3']
+  required_options += ['optimization=3', 'unity=on']
   private_args += '-DNDEBUG'
 endif
 
@@ -162,7 +162,7 @@ kernels = static_library(
   kwargs: library_settings + {'override_options': required_options + ['unity=off']},
 ).extract_all_objects(recursive: false)
 # Meson 1.0 extracts one object too many from a target whose last group of files is full.
-foreach size : [get_option('unity_size'), 7, 9, 11]
+foreach size : [meson.is_subproject() ? 12 : get_option('unity_size'), 7, 9, 11]
   if (sources.length() + backend.length()) % size != 0
     library_settings += {'override_options': required_options + ['unity_size=@0@'.format(size)]}
     break

@@ -210,14 +210,15 @@ TEST_CASE("a sensor that comes alive after the warm-up is taken in") {
 
 TEST_CASE("a trained monitor is saved and copied with its calibration, and a refused batch changes nothing") {
   Random random(13);
-  const MatrixXd x = random.with_gaps(wandering_together(random, 9000, 5), 0.02);
+  const MatrixXd x =
+      random.with_gaps(plant(random, 9000) + autoregressive(random, 9000, 1, 0.95).replicate(1, 8), 0.02);
   Monitor monitor = Monitor::trained_on(x.topRows(300), {.confidence = 0.9, .consecutive = 2});
   monitor.calibrate(x.middleRows(300, 4000));
   monitor.check(x.middleRows(4300, 100));
   std::istringstream in(bytes_of(monitor));
   Monitor loaded = load_frozen_monitor(in);
   Monitor shared = monitor.without_raw_rows();
-  CHECK_THROWS_AS(loaded.check(stacked(x.topRows(5), MatrixXd::Constant(1, 5, HUGE_VAL))), InvalidInput);
+  CHECK_THROWS_AS(loaded.check(stacked(x.topRows(5), MatrixXd::Constant(1, 8, HUGE_VAL))), InvalidInput);
 
   const std::vector<Check> checks = monitor.check(x.bottomRows(4600));
   CHECK(static_cast<double>(std::ranges::count_if(checks, &Check::over_limit)) ==

@@ -142,9 +142,9 @@ TEST_CASE("tuning state of another revision is passed over") {
   const MatrixXd x = Random(4).rows(400, 12, decay(3));
   IncrementalPCA pca = fit({.n_components = 2, .extra_components = 2, .block_rows = 20}, x.topRows(300));
   std::string bytes = bytes_of(pca);
-  // From the end: the checksum, no pending rows and their kind, the challenger, the arrears, their length and
-  // their revision.
-  char& revision = bytes[bytes.size() - 4 - 1 - 8 * (1 + 12 + 17 + 1 + 1)];
+  // From the end: the checksum, no decay, no pending rows and their kind, the challenger, the arrears, their
+  // length and their revision.
+  char& revision = bytes[bytes.size() - 4 - 1 - 8 * (2 + 1 + 12 + 17 + 1 + 1)];
   REQUIRE(revision == 1);
   revision = 9;
   IncrementalPCA loaded = from_bytes(reseal(bytes));

@@ -14,7 +14,7 @@ suites = [
   'checkpoint',
   'digits',
   'durability',
-  'format1',
+  'formats',
   'gaps',
   'hard_streams',
   'merge',

@@ -67,7 +67,7 @@ inline constexpr double least_shrink = 0.05;
 /// The tracked guess is fitted to the sketch, but is never scaled up by more than this.
 inline constexpr double most_arrears_scale = 2;
 /// A read ranks the directions anew only if that would take this share from their error.
-inline constexpr double least_ranking_gain = 0.02;
+inline constexpr double least_ranking_gain = 0.005;
 /// A read leaves out the probes if what it then drops of the pending rows is below this share of the k-th
 /// value.
 inline constexpr double unprobed_loss = 0.5;

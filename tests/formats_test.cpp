@@ -1,8 +1,10 @@
-// Files that 0.1.0 wrote.
+// Files that releases wrote. Those of format 2 that Python opens are in python/test_format2.py.
+
+#include <fstream>
 
 #include "checks.hpp"
 
-TEST_SUITE_BEGIN("format1");
+TEST_SUITE_BEGIN("formats");
 
 namespace {
 
@@ -98,4 +100,19 @@ TEST_CASE("a frozen model and an adaptive monitor open whole and go on") {
   }
   CHECK(alarms < 120);
   CHECK(monitor.step(rows.row(0) + 9 * old.scale()(4) * Eigen::RowVectorXd::Unit(13, 4)).suspect == 4);
+}
+
+TEST_CASE("a refinement and its pass in format 2 go on") {
+  const MatrixXd x = bundled("digits").topRows(300).leftCols(24);
+  const std::filesystem::path folder = std::filesystem::path(TESTS_FOLDER) / "format2";
+  std::ifstream refinement_file(folder / "digits.refinement", std::ios::binary);
+  std::ifstream pass_file(folder / "digits.pass", std::ios::binary);
+  Refinement refinement = load_refinement(refinement_file);
+  Pass pass = load_pass(pass_file);  // it has the first 100 rows
+  pass.add(x.bottomRows(200));
+  for (refinement.take(pass); !refinement.done(); refinement.take(pass)) {
+    pass = refinement.next_pass();
+    pass.add(x);
+  }
+  CHECK(variance_error(refinement.result().model(), BatchSvd(x)) < 1e-8);
 }

@@ -17,6 +17,7 @@ TEST_CASE("monitors learn beside their callers, and windows and running folds ar
   const IncrementalPCA pca = fit({.n_components = 2, .solver = Solver::truncated}, x);
   std::array<std::string, 3> results;
   std::vector<std::thread> threads;
+  threads.reserve(results.size());
   for (std::string& result : results) {
     threads.emplace_back([&] {
       AdaptiveMonitor live({}, {.warmup = 200, .refresh = 50});

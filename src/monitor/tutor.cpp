@@ -17,9 +17,11 @@ void teach(IncrementalPCA& learner, const Matrix& rows) {
   learner = learner.without_raw_rows();
 }
 
+/// A sensor that is read only now and then would be idle again after the training.
 bool wakes_a_sensor(const Sensors& sensors, const Matrix& rows) {
   return std::ranges::any_of(where(sensors.gain.array() == 0), [&](Index j) {
-    return std::ranges::any_of(rows.col(j), [&](double reading) { return sensors.has_moved(j, reading); });
+    return 4 * (!rows.col(j).array().isNaN()).count() >= rows.rows() &&
+           std::ranges::any_of(rows.col(j), [&](double reading) { return sensors.has_moved(j, reading); });
   });
 }
 

@@ -114,17 +114,15 @@ bool KeywordValues::are_those_of(const py::handle& keywords) const {
   });
 }
 
-py::dict to_keywords(Options options) {
-  std::optional<double> share;
-  if (!options.n_components && options.variance_fraction.value_or(1) < 1) {
-    share.swap(options.variance_fraction);
-  }
+py::dict to_keywords(const Options& options) {
+  const double share = options.n_components ? 1 : options.variance_fraction.value_or(1);
   py::dict keywords;
   for_each_option([&](const char* name, auto member, const char* /*help*/) {
     keywords[name] = to_python(options.*member);
   });
-  if (share) {
-    keywords["n_components"] = *share;
+  if (share < 1) {
+    keywords["variance_fraction"] = py::none();
+    keywords["n_components"] = share;
   }
   return keywords;
 }

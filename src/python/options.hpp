@@ -17,7 +17,7 @@ namespace py = pybind11;
 Options read_options(const py::handle& keywords);
 RefineOptions read_refine_options(const py::handle& keywords);
 WindowOptions read_window_options(const py::handle& keywords);
-py::dict to_keywords(Options options);
+py::dict to_keywords(const Options& options);
 
 /// The objects that those attributes held at one time. Comparing them is faster than reading the options.
 class KeywordValues {

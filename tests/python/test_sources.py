@@ -59,6 +59,7 @@ SOURCES = {
     "arrow table": lambda X, _: vectors(X),
     "arrow column": lambda X, _: vectors(X)["v"],
     "polars vectors": lambda X, _: pl.from_arrow(vectors(X)),
+    "pandas vectors": lambda X, _: vectors(X).to_pandas()["v"],
     "list": lambda X, _: np.array_split(X, 40),
     "function": lambda X, _: lambda: iter(np.array_split(X, 40)),
 }

@@ -177,7 +177,8 @@ std::int64_t Hdf5Object::chunk_rows() const {
 void Hdf5Object::read(std::int64_t first, std::int64_t count, const ArrayFormat& as, void* out) const {
   std::vector<hsize_t> sizes = shape();
   std::vector<hsize_t> start(sizes.size());
-  if (sizes.empty() || first < 0 || count < 0 || static_cast<hsize_t>(first + count) > sizes[0]) {
+  if (sizes.empty() || first < 0 || count < 0 ||
+      static_cast<hsize_t>(first) + static_cast<hsize_t>(count) > sizes[0]) {
     throw Failure(Exit::bad_input, "{}: the parts of its sparse matrix do not fit together", file_);
   }
   if (count == 0) {

@@ -208,7 +208,7 @@ class Hdf5SparseReader final : public SparseReader {
 
 std::string choose_matrix(const std::string& name, const Hdf5Object& file, const std::string& given) {
   const Names all = file.matrices();
-  const std::string wanted =
+  std::string wanted =
       given.empty() ? "X" : given.substr(std::min(given.find_first_not_of('/'), given.size()));
   if (!given.empty()
           ? file.find(given) && (!file.at(given).is_group() || !file.at(given).sparse_format().empty())

@@ -89,6 +89,8 @@ def as_rows(X: Any) -> Rows:
         return _compressed(X)
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and X.dtype.kind in "fiubO":
         return Blocks(X.shape, X.dtype, lambda rows: _with_gaps(X[rows]))
+    if hasattr(X, "iloc") and X.ndim == 1 and len(X) > 0 and np.ndim(X.iloc[0]) == 1:  # a column of vectors
+        return as_rows(np.stack(list(X)))
     if hasattr(X, "iloc") and X.ndim == 2:
         types = set(X.dtypes)
         if len(types) == 1 and types <= NATIVE_TYPES:

@@ -32,7 +32,7 @@ def test_any_form_gives_the_same_bits_without_a_whole_copy(form):
     tracemalloc.stop()
     assert peak < X.nbytes / 4 or form == "coo"
     np.testing.assert_array_equal(pca.components_, expected.components_)
-    assert pca.transform(rows).dtype == (np.float32 if form == "f4" else np.float64)
+    assert pca.transform(rows).dtype == (np.float32 if form in ("f2", "f4") else np.float64)
 
 
 def test_a_memory_map_and_a_list(X, tmp_path):

@@ -74,6 +74,9 @@ def test_words_are_gaps_unless_gaps_are_refused(cli, write, lines):
         "(outage)",
     )
     cli("monitor", "--adaptive", "--missing", "reject", write(HEADER + "".join(lines)), code=3)
+    for reading in ("(3.2)", "3.2-", "\uff13"):
+        lines[900] = f"900,{reading},1,1,1\n"
+        cli("monitor", "--adaptive", stdin=(HEADER + "".join(lines)).encode(), code=3)
 
 
 def test_a_signal_saves_the_state_and_the_answers_so_far(cli, command, feed, lines):

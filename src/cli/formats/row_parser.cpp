@@ -21,6 +21,12 @@ namespace {
   return parsed.ec == std::errc() && std::abs(value) <= max_magnitude ? parsed.ptr : nullptr;
 }
 
+/// A word in place of a reading. A cell with a digit, or outside ASCII, may be a reading in disguise: (3.2).
+bool is_status(std::string_view text) {
+  const auto may_be_digit = [](unsigned char c) { return (c >= '0' && c <= '9') || c > 127; };
+  return text == "#DIV/0!" || std::ranges::none_of(text, may_be_digit);
+}
+
 }  // namespace
 
 RowParser::RowParser(std::string file, Layout layout, char& decimal, const InputSettings& settings,
@@ -222,7 +228,7 @@ double RowParser::convert(std::size_t column, char decimal) const {
   const bool grouping_is_certain = decimal_was_given_ || (decimal == '.' && layout_.separator == ',');
   const std::optional<double> number =
       parse_number(text, {decimal != 0 ? decimal : '.', grouping_is_certain});
-  if (words_are_gaps_ && (number ? std::abs(*number) > max_magnitude : !parse_any_number(text))) {
+  if (words_are_gaps_ && (number ? std::abs(*number) > max_magnitude : is_status(text))) {
     return std::nan("");
   }
   if (!number && !gaps_.has_word(text)) {

@@ -76,9 +76,10 @@ Sensors Sensors::of(const Matrix& rows, const Sensors* earlier) {
       continue;
     }
     const Eigen::ArrayXd above = Eigen::ArrayXd::Map(sorted.data(), std::ssize(sorted)) - sorted[0];
-    // stableNorm would copy an expression to a stack buffer that is less aligned than it assumes.
+    // Through a Map: stableNorm copies an aligned vector to a stack buffer less aligned than it assumes.
     const Eigen::VectorXd centred = above - above.mean();
-    double deviation = centred.stableNorm() / std::sqrt(std::ssize(sorted));
+    double deviation =
+        Eigen::VectorXd::Map(centred.data(), centred.size()).stableNorm() / std::sqrt(std::ssize(sorted));
     double step = smallest_step(sorted, deviation);
     if (step == 0 && earlier != nullptr && earlier->resolution(j) > 0) {
       deviation = step = earlier->is_idle(j) ? std::abs(sorted[0] - earlier->origin(j))

@@ -86,6 +86,7 @@ sources = files(
 kernel_sources = files(
   'kernels/gaps.cpp',
   'kernels/multiply.cpp',
+  'kernels/norms.cpp',
   'kernels/scatter.cpp',
   'kernels/sparse.cpp',
   'kernels/sweep.cpp',

@@ -8,6 +8,7 @@
 
 #include "kernels/gaps.hpp"
 #include "kernels/multiply.hpp"
+#include "kernels/norms.hpp"
 #include "kernels/sweep.hpp"
 #include "linalg/products.hpp"
 #include "rows/dense_block.hpp"
@@ -70,6 +71,8 @@ TEST_CASE("products of any shape and orientation") {
                                                                  {3, 5, 0},
                                                                  {7, 1, 9},
                                                                  {9, 25, 3},
+                                                                 {6, 5, 1301},
+                                                                 {19, 8, 600},
                                                                  {17, 200, 300},
                                                                  {210, 49, 520},
                                                                  {40, 41, 2100}}) {
@@ -143,6 +146,18 @@ TEST_CASE("sweeps sum, centre and notice a bad value in any column") {
       check_targets(Matrix::Constant(1, 1, kind), 0, 0,
                     [&] { return Matrix::Constant(1, 1, static_cast<double>(kernels::inspect(raw(x)))); });
     }
+  }
+}
+
+TEST_CASE("squares and extremes of rows of any length") {
+  for (const Index d : {1, 7, 16, 2100}) {
+    const Matrix x = random_matrix(3, d);
+    check_targets(x.rowwise().squaredNorm().transpose(), 1e-14, 1e-14, [&] { return Matrix(row_energy(x)); });
+    check_targets(x.colwise().squaredNorm(), 1e-14, 1e-14, [&] { return Matrix(column_energy(x)); });
+    check_targets(Vector{{std::min(x.minCoeff(), 0.0), std::max(x.maxCoeff(), 0.0)}}, 0, 0, [&] {
+      const auto [lowest, highest] = kernels::extremes_of(x.data(), x.size());
+      return Matrix{{lowest, highest}};
+    });
   }
 }
 

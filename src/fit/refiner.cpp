@@ -21,7 +21,7 @@ Index widest_pass(Index rank) { return std::max(rank + sketch_probes, least_pass
 
 /// The kept rows that may belong to the first k, once what they have missed is counted; strongest first.
 Indices contenders(const TruncatedState& state, Index k, const Policy& switches) {
-  const Vector energy = state.kept->rowwise().squaredNorm();
+  const Vector energy = row_energy(*state.kept);
   const double unit = std::max(energy.maxCoeff(), 1e-290);
   const auto scores = [&](const Matrix& vectors) -> Matrix {
     return inner_products(vectors, *state.kept) * inverse_lengths(energy).asDiagonal();
@@ -91,7 +91,7 @@ void Refiner::begin_search() {
 }
 
 Digits Refiner::digits() const {
-  const Vector energy = fitted().kept->rowwise().squaredNorm();
+  const Vector energy = row_energy(*fitted().kept);
   const double total = summary().totals().trace();
   // Floats would also hide a residual that is much smaller than the default.
   const bool harmless = summary().plan().single_precision() && state_.tolerance >= 1e-4 &&
@@ -176,7 +176,7 @@ Estimator Refiner::with_bound(const Bound& bound) const {
   SummaryState state = summary().state();
   auto& solver = std::get<TruncatedState>(state.solver);
   TruncatedSolver(summary().plan(), solver)
-      .adopt(state_.search->rows_of(bound), state_.tested, summary().totals().on(solver.features()));
+      .adopt(state_.search->rows_of(bound), state_.tested, restricted(summary().totals(), solver.features()));
   solver.measured = bound.residuals();
   solver.measured.conservativeResizeLike(Vector::Zero(n_reported()));
   return Estimator(Past{Summary(summary().plan(), std::move(state)), state_.estimator.state().past.readings});

@@ -14,18 +14,27 @@ const TruncatedState& truncated_of(const Past& past) {
   return std::get<TruncatedState>(past.summary.state().solver);
 }
 
-bool may_fold(const Past& past, const PendingRows& pending) {
+/// Sums are kept after every so many pending rows. Each costs a pass over the state, and a read redoes the
+/// rest.
+Index stretch_of(const Plan& plan) { return plan.rank == 0 ? 256 : (plan.n_features <= 8192 ? 32 : 64); }
+
+/// The sums are one more triangle, which is too much to keep for the widest rows.
+bool has_small_triangle(const Past& past) {
+  const auto* state = std::get_if<ExactState>(&past.summary.state().solver);
+  return state != nullptr && !state->gram.empty() && past.summary.plan().n_features <= 2048;
+}
+
+bool may_fold_by_product(const Past& past) {
   const Plan& plan = past.summary.plan();
   const auto* state = std::get_if<TruncatedState>(&past.summary.state().solver);
   return state != nullptr && !state->exact && state->kept->rows() == plan.rank &&
-         state->features().is_all() && plan.rank > plan.n_components() &&
-         plan.options.missing != Missing::impute && std::holds_alternative<RawRows>(pending.rows());
+         state->features().is_all() && plan.rank > plan.n_components();
 }
 
 /// The past, with [V; Omega] C in place of its solver. Empty if such a product keeps too few digits.
 std::optional<Past> product_of(const Past& past) {
   const TruncatedState& state = truncated_of(past);
-  const Vector energy = state.kept->rowwise().squaredNorm();
+  const Vector energy = row_energy(*state.kept);
   const double total = energy.sum() + state.loss.dropped.sum();
   const double weakest = std::min(energy.minCoeff(), state.loss.dropped.sum());
   if (!(weakest > std::max(1e-6 * total, 1e-100) && total < 1e100)) {  // the product will be squared
@@ -33,14 +42,15 @@ std::optional<Past> product_of(const Past& past) {
   }
   Matrix vectors = inverse_lengths(energy).asDiagonal() * *state.kept;
   append_rows(vectors, *state.loss.tests);
-  Matrix image = product(inner_products(vectors, *state.kept), *state.kept);
+  const Matrix scores = inner_products(vectors, *state.kept);
+  Matrix image = product(scores, *state.kept);
   image.bottomRows(n_test_vectors) += *state.loss.sketch;
   const Plan& plan = past.summary.plan();
   const Digits digits =
       plan.single_precision() && energy.minCoeff() > 1e-4 * total ? Digits::single : Digits::full;
   const ProductState solver{
       std::make_shared<const Query>(Query{state.features(), state.loss.scale, std::move(vectors), digits}),
-      shared(std::move(image))};
+      shared(std::move(image)), symmetric(gram(scores.topRows(plan.rank)))};
   return Past{Summary(plan, {past.summary.moments(), past.summary.gaps(), solver, {}}), std::nullopt};
 }
 
@@ -48,16 +58,15 @@ std::optional<Past> product_of(const Past& past) {
 /// The past has been aged by `factor`.
 std::optional<Past> merged_by_product(const Past& past, const Summary& sums, double factor) {
   const Plan& plan = past.summary.plan();
-  const auto& [query, image] = std::get<ProductState>(sums.state().solver);
+  const auto& [query, image, within] = std::get<ProductState>(sums.state().solver);
   const auto images = image->topRows(plan.rank);
-  const Matrix within = inner_products(images, query->vectors.topRows(plan.rank));
   Matrix lower = within;
   if (!(within.trace() < 1e120) || !cholesky(lower)) {
     return std::nullopt;
   }
   const Spectrum rotation = left_spectrum(images, plan.rank, inverse_of_lower(lower));
   Matrix rows = product(rotation.vectors, images);
-  const Vector energy = rows.rowwise().squaredNorm();
+  const Vector energy = row_energy(rows);
 
   const TruncatedState& before = truncated_of(past);
   TruncatedState state = before;
@@ -112,31 +121,40 @@ std::optional<Past> RunningFold::sum_up(const Past& past, const PendingRows& pen
     return taken ? std::optional(std::move(sums)) : std::nullopt;
   };
   const std::scoped_lock lock(mutex_);
-  Sums& sums = sums_ ? *sums_ : sums_.emplace(Sums{truncated_of(past).loss.norm()});
-  // Rows that have faded much would leave a stretch of next to no weight.
-  if (fading.past < 0.5 || !is_promising(past, sums.norm, weights.sum())) {
+  const bool is_exact = past.summary.plan().rank == 0;
+  Sums& sums = sums_ ? *sums_ : sums_.emplace(Sums{is_exact ? 0 : truncated_of(past).loss.norm()});
+  if (!is_exact && !is_promising(past, sums.norm, weights.sum())) {
     return std::nullopt;
   }
-  if (!sums.product) {
-    std::optional<Past> start = product_of(past);
+  if (!sums.so_far) {
+    std::optional<Past> start = is_exact ? past : product_of(past);
     if (!start) {
       return std::nullopt;
     }
     start->decay(fading.past);
-    sums.product = std::move(start);
+    sums.so_far = std::move(start);
   }
-  const Index stretch = rows.cols <= 1024 ? 64 : 128;
-  for (; sums.rows + stretch <= rows.rows; sums.rows += stretch) {
-    sums.product = with_rows(*sums.product, sums.rows, stretch).value();
+  for (const Index stretch = stretch_of(past.summary.plan()); sums.rows + stretch <= rows.rows;
+       sums.rows += stretch) {
+    sums.so_far = with_rows(*sums.so_far, sums.rows, stretch).value();
   }
-  return sums.rows < rows.rows ? with_rows(*sums.product, sums.rows, rows.rows - sums.rows) : sums.product;
+  return sums.rows < rows.rows ? with_rows(*sums.so_far, sums.rows, rows.rows - sums.rows) : sums.so_far;
 }
 
 std::optional<Past> RunningFold::fold(const Past& past, const PendingRows& pending,
                                       const Fading& fading) const {
-  const std::optional<Past> sums = may_fold(past, pending) ? sum_up(past, pending, fading) : std::nullopt;
-  const double half_life = past.summary.plan().options.half_life.value_or(HUGE_VAL);
-  const double factor = fading.past * std::exp2(-static_cast<double>(pending.size()) / half_life);
+  const Options& options = past.summary.plan().options;
+  // Rows that have faded much would leave a stretch of next to no weight.
+  if (fading.past < 0.5 || options.missing == Missing::impute ||
+      !std::holds_alternative<RawRows>(pending.rows())) {
+    return std::nullopt;
+  }
+  if (has_small_triangle(past)) {
+    return sum_up(past, pending, fading);
+  }
+  const std::optional<Past> sums = may_fold_by_product(past) ? sum_up(past, pending, fading) : std::nullopt;
+  const double factor =
+      fading.past * std::exp2(-static_cast<double>(pending.size()) / options.half_life.value_or(HUGE_VAL));
   return sums ? merged_by_product(past, sums->summary, factor) : std::nullopt;
 }
 

@@ -8,9 +8,9 @@
 
 namespace streampca::detail {
 
-/// Folds pending rows into a truncated past by one product with its own directions V. That product is a sum
-/// over the rows, so a read only adds those that are new. The sum is kept at fixed row counts, and so its
-/// bits do not depend on when it was read.
+/// Folds pending rows into the past by a sum over them, so that a read only adds those that are new: the
+/// scatter matrix itself, or its product with a truncated past's own directions V. The sum is kept at fixed
+/// row counts, and so its bits do not depend on when it was read.
 class RunningFold {
  public:
   RunningFold() = default;
@@ -22,16 +22,17 @@ class RunningFold {
   /// Is called whenever anything but the number of pending rows changes.
   void reset() noexcept { sums_.reset(); }
 
-  /// Empty where the rows may hold a strong direction that is new, which takes a merge by probing to find.
+  /// Empty where the rows must be absorbed as one block, as where they may hold a strong direction that is
+  /// new.
   [[nodiscard]] std::optional<Past> fold(const Past& past, const PendingRows& pending,
                                          const Fading& fading) const;
 
  private:
   struct Sums {
-    /// Of the past's loss.
+    /// Of a truncated past's loss.
     double norm = 0;
-    /// Its solver holds [V; Omega] C, for the past and for this many pending rows.
-    std::optional<Past> product = std::nullopt;
+    /// Of the past and this many pending rows. In place of a truncated solver it holds [V; Omega] C.
+    std::optional<Past> so_far = std::nullopt;
     Index rows = 0;
   };
 

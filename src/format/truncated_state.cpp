@@ -105,7 +105,7 @@ void serialize(Archive& archive, TruncatedState& state, const Totals& totals, In
     state = load_format_1(archive, totals, rank);
   } else {
     serialize(archive, state.loss.features, totals.diagonal.size());
-    serialize_parts(archive, state, totals.on(state.features()), rank);
+    serialize_parts(archive, state, restricted(totals, state.features()), rank);
   }
   if (archive.loading()) {
     const Vector energy = state.features().spread(column_energy(*state.kept * state.loss.scale.asDiagonal()));
@@ -116,7 +116,7 @@ void serialize(Archive& archive, TruncatedState& state, const Totals& totals, In
     const TruncatedTuning& tuning = state.tuning;
     archive.check(tuning.arrears.rows() == state.kept->rows() && tuning.challenger.norm() <= 2 &&
                       tuning.arrears.lpNorm<Eigen::Infinity>() <=
-                          estimate_limit(state.loss, totals.on(state.features())),
+                          estimate_limit(state.loss, restricted(totals, state.features())),
                   "estimates out of range");
   }
 }

@@ -33,29 +33,51 @@ void pack_rows(Operand<T> b, Index depth, Index first, Index end, T* HWY_RESTRIC
   }
 }
 
-/// The same where the columns are contiguous. Each cache line of theirs is read once.
+/// Turns a square of vectors, by as many perfect unshuffles as its side has bits.
+template <class T>
+HWY_INLINE void transpose([[maybe_unused]] Vec<T> (&square)[lanes<T>]) {
+#if HWY_TARGET != HWY_SCALAR
+  constexpr Index half = lanes<T> / 2;
+  STREAMPCA_UNROLLED
+  for (Index span = 1; span < lanes<T>; span *= 2) {
+    Vec<T> next[lanes<T>];
+    STREAMPCA_UNROLLED
+    for (Index i = 0; i < half; ++i) {
+      next[i] = hn::ConcatEven(Tag<T>(), square[2 * i + 1], square[2 * i]);
+      next[half + i] = hn::ConcatOdd(Tag<T>(), square[2 * i + 1], square[2 * i]);
+    }
+    STREAMPCA_UNROLLED
+    for (Index i = 0; i < lanes<T>; ++i) {
+      square[i] = next[i];
+    }
+  }
+#endif
+}
+
+/// The same where the columns are contiguous. The padding repeats the last one.
 template <class T>
 void pack_columns(Operand<T> b, Index depth, Index end, T* HWY_RESTRICT slab) {
-  constexpr Index line = 64 / sizeof(T);
-  for (Index first = 0; first < end; first += tile_width<T>) {
-    const Index width = std::min(tile_width<T>, end - first);
-    for (Index top = 0; top < depth; top += line) {
-      T* HWY_RESTRICT out = slab + first * depth + top * tile_width<T>;
-      const Index height = std::min(line, depth - top);
-      for (Index p = 0; p < height; ++p) {
-        hn::Store(hn::Zero(Tag<T>()), Tag<T>(), out + p * tile_width<T> + (width - 1) / lanes<T> * lanes<T>);
+  const Tag<T> d;
+  constexpr Index ahead = 256 / sizeof(T);
+  for (Index first = 0; first < end; first += lanes<T>) {
+    const Index within = first % tile_width<T>;
+    T* out = slab + (first - within) * depth + within;
+    for_each_vector<T>(depth, [&](Index top, auto count) STREAMPCA_INLINED {
+      Vec<T> square[lanes<T>];
+      STREAMPCA_UNROLLED
+      for (Index j = 0; j < lanes<T>; ++j) {
+        const T* column = &b(top, std::min(first + j, end - 1));
+        hwy::Prefetch(column + ahead);
+        square[j] = load(d, column, count);
       }
-      for (Index j = 0; j < width; ++j) {
-        const T* column = &b(top, first + j);
-        hwy::Prefetch(column + 2 * line);
-        const auto copy = [&](auto count) STREAMPCA_INLINED {
-          for (Index p = 0; p < count; ++p) {
-            out[p * tile_width<T> + j] = column[p];
-          }
-        };
-        height == line ? copy(Constant<line>()) : copy(height);
+      transpose<T>(square);
+      STREAMPCA_UNROLLED
+      for (Index p = 0; p < lanes<T>; ++p) {
+        if (p < count) {
+          hn::Store(square[p], d, out + (top + p) * tile_width<T>);
+        }
       }
-    }
+    });
   }
 }
 
@@ -149,31 +171,65 @@ void multiply_slab(const Product<T>& product, T* slab) {
   }
 }
 
-/// One row against columns that are contiguous: dot products, with no copy.
-template <class T>
+/// The first `Rows` rows against columns that are contiguous: dot products, with no copy.
+template <Index Rows, class T>
 void multiply_by_dots(const Product<T>& product) {
   const Tag<T> d;
   constexpr Index together = 4;
-  for (Index j = 0; j < product.cols; j += together) {
+  const T* rows[Rows];
+  for (Index r = 0; r < Rows; ++r) {
+    rows[r] = &product.a(std::min(r, product.rows - 1), 0);
+  }
+  for (Index j = 0; j < std::min(product.cols, Rows + product.band); j += together) {
     const T* columns[together];
-    Vec<T> sums[together];
+    Vec<T> sums[Rows][together];
+    STREAMPCA_UNROLLED
     for (Index c = 0; c < together; ++c) {
       columns[c] = &product.b(0, std::min(j + c, product.cols - 1));
-      sums[c] = hn::Zero(d);
+      STREAMPCA_UNROLLED
+      for (Index r = 0; r < Rows; ++r) {
+        sums[r][c] = hn::Zero(d);
+      }
     }
     for_each_vector<T>(product.depth, [&](Index p, auto count) STREAMPCA_INLINED {
-      const Vec<T> row = load(d, product.a.data + p, count);
       STREAMPCA_UNROLLED
       for (Index c = 0; c < together; ++c) {
-        sums[c] = hn::MulAdd(row, load(d, columns[c] + p, count), sums[c]);
+        const Vec<T> column = load(d, columns[c] + p, count);
+        STREAMPCA_UNROLLED
+        for (Index r = 0; r < Rows; ++r) {
+          sums[r][c] = hn::MulAdd(load(d, rows[r] + p, count), column, sums[r][c]);
+        }
       }
     });
     STREAMPCA_UNROLLED
-    for (Index c = 0; c < together; ++c) {
-      if (j + c < product.cols) {
-        T& out = product.out[j + c];
-        out = product.alpha * hn::GetLane(hn::SumOfLanes(d, sums[c])) + (product.adds ? out : 0);
+    for (Index r = 0; r < Rows; ++r) {
+      STREAMPCA_UNROLLED
+      for (Index c = 0; c < together; ++c) {
+        if (r < product.rows && j + c < product.cols) {
+          T& out = product.out[r * product.out_step + j + c];
+          out = product.alpha * hn::GetLane(hn::SumOfLanes(d, sums[r][c])) + (product.adds ? out : 0);
+        }
       }
+    }
+  }
+}
+
+/// For so few columns that turning them would take longer than the products. They stay in the first cache.
+template <class T>
+void multiply_few_columns(const Product<T>& product) {
+  constexpr Index rows = std::max<Index>(tile_rows / 2, 1);
+  constexpr Index length = 2 * slab_depth<T>;
+  for (Index p = 0; p < product.depth; p += length) {
+    for (Index i = 0; i < product.rows; i += rows) {
+      Product<T> part = product;
+      part.rows = std::min(rows, product.rows - i);
+      part.depth = std::min(length, product.depth - p);
+      part.a = product.a.from(i, p);
+      part.b = product.b.from(p, 0);
+      part.out = product.out + i * product.out_step;
+      part.adds = product.adds || p > 0;
+      part.band = product.band + i;
+      multiply_by_dots<rows>(part);
     }
   }
 }
@@ -186,8 +242,13 @@ void multiply_any(const Product<T>& product) {
     }
     return;
   }
-  if (product.rows == 1 && product.a.col_step == 1 && product.b.row_step == 1) {
-    multiply_by_dots(product);
+  const bool has_dots = product.a.col_step == 1 && product.b.row_step == 1;
+  if (has_dots && product.rows == 1) {
+    multiply_by_dots<1>(product);
+    return;
+  }
+  if (has_dots && product.b.col_step != 1 && product.cols <= 8 && product.depth >= slab_depth<T>) {
+    multiply_few_columns(product);
     return;
   }
   T* slab = static_cast<T*>(detail::scratch_of_this_thread());

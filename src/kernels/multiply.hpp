@@ -33,8 +33,8 @@ struct Product {
   Index band = cols;
 };
 
-/// On the calling thread. An entry's bits do not depend on which other rows and columns are computed with it,
-/// unless it is in a lone row.
+/// On the calling thread. An entry's bits do not depend on which other rows are computed with it, unless it
+/// is in a lone row; nor on the other columns, if b is row-major.
 void multiply(const Product<double>& product);
 void multiply(const Product<float>& product);
 

@@ -18,7 +18,7 @@
 
 #undef STREAMPCA_INLINED
 #define STREAMPCA_INLINED HWY_ATTR __attribute__((always_inline))
-#define STREAMPCA_UNROLLED _Pragma("GCC unroll 8")
+#define STREAMPCA_UNROLLED _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
 namespace streampca::kernels::HWY_NAMESPACE {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/parallel.hpp"
+#include "kernels/norms.hpp"
 
 namespace streampca::detail {
 
@@ -19,14 +20,23 @@ void append_rows(Matrix& top, const ConstMatrixRef& bottom) {
   top.bottomRows(bottom.rows()) = bottom;
 }
 
+Vector row_energy(const ConstMatrixRef& rows) {
+  return Vector::NullaryExpr(
+      rows.rows(), [&](Index i) { return kernels::sum_of_squares(rows.row(i).data(), rows.cols()); });
+}
+
 Vector column_energy(const ConstMatrixRef& rows) {
   Vector energy = Vector::Zero(rows.cols());
-  for_each_piece(rows.cols(), 1024, rows.size() * work_per_entry, [&](Index first, Index count) {
+  add_squares(energy, Vector::Ones(rows.rows()), rows);
+  return energy;
+}
+
+void add_squares(Vector& sums, const Vector& weights, const ConstMatrixRef& rows) {
+  for_each_piece(rows.cols(), 2048, rows.size() * work_per_entry, [&](Index first, Index count) {
     for (Index i = 0; i < rows.rows(); ++i) {
-      energy.segment(first, count) += rows.row(i).segment(first, count).cwiseAbs2();
+      kernels::add_squares(rows.row(i).data() + first, count, weights(i), &sums(first));
     }
   });
-  return energy;
 }
 
 Indices largest(const Vector& values, Index count) {

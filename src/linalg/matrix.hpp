@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstring>
 #include <limits>
 #include <memory>
 #include <vector>
@@ -80,8 +81,11 @@ void allocate(Matrix& matrix, Index rows, Index cols);
 
 void append_rows(Matrix& top, const ConstMatrixRef& bottom);
 
-/// The sum of the squares in each column.
+/// The sum of the squares in each row, and in each column.
+Vector row_energy(const ConstMatrixRef& rows);
 Vector column_energy(const ConstMatrixRef& rows);
+/// sums += weights rows^2, entry by entry
+void add_squares(Vector& sums, const Vector& weights, const ConstMatrixRef& rows);
 
 /// The places of the `count` largest entries, largest first.
 Indices largest(const Vector& values, Index count);
@@ -98,8 +102,13 @@ Indices where(const Mask& mask) {
   return places;
 }
 
+/// Bit for bit, which is several times faster to tell than `==`.
+inline bool are_same(const double* a, const double* b, Index count) {
+  return count <= 0 || std::memcmp(a, b, sizeof(double) * static_cast<std::size_t>(count)) == 0;
+}
+
 inline bool all_ones(const double* values, Index count) {
-  return (Eigen::Map<const Vector>(values, count).array() - 1).abs().sum() == 0;  // `all` does not vectorise
+  return count == 0 || (*values == 1 && are_same(values, values + 1, count - 1));
 }
 
 /// 1 / x, and 0 where x is too small to invert.

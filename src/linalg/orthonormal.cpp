@@ -34,6 +34,18 @@ void orthonormalize(Matrix& rows) {
   householder_orthonormalize(rows);
 }
 
+void polish(Matrix& rows) {
+  const Matrix products = gram(rows);
+  if ((products - Matrix::Identity(rows.rows(), rows.rows())).isZero(1e-13)) {
+    return;
+  }
+  if (const std::optional<Matrix> t = orthonormalizer(products)) {
+    rows = product(*t, rows);
+  } else {
+    orthonormalize(rows);
+  }
+}
+
 void orthonormalize_against(Matrix& rows, const ConstMatrixRef& basis) {
   // A round that takes most of a row leaves its own rounding error large against the rest, so another
   // follows.

@@ -9,6 +9,9 @@ namespace streampca::detail {
 /// Orthonormal rows whose span contains the input's. Needs rows <= columns.
 void orthonormalize(Matrix& rows);
 
+/// The same for rows that are nearly orthonormal. They are left alone if they are so to 13 digits.
+void polish(Matrix& rows);
+
 /// The same, and orthogonal to the orthonormal `basis`. A row that lies in its span becomes a new direction.
 void orthonormalize_against(Matrix& rows, const ConstMatrixRef& basis);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/norms.hpp"
 #include "model/model_data.hpp"
 #include "summary/summary.hpp"
 
@@ -10,15 +11,10 @@ namespace {
 void make_largest_entries_positive(Matrix& components) {
   for (auto row : components.rowwise()) {
     // Ties, as in (1, -1), go to the first entry, and rounding must not break them.
-    const double highest = row.maxCoeff();
-    const double lowest = row.minCoeff();
+    const auto [lowest, highest] = kernels::extremes_of(row.data(), row.size());
     const double largest = (1 - 1e-12) * std::max(highest, -lowest);
-    if (-lowest < largest) {
-      continue;
-    }
-    const auto leader =
-        std::find_if(row.begin(), row.end(), [&](double entry) { return std::abs(entry) >= largest; });
-    if (leader != row.end() && *leader < 0) {
+    const auto leads = [&](double entry) { return std::abs(entry) >= largest; };
+    if (highest < largest || (-lowest >= largest && *std::find_if(row.begin(), row.end(), leads) < 0)) {
       row = -row;
     }
   }
@@ -48,9 +44,8 @@ Indices within_float_rounding(const ModelState& model) {
 }
 
 /// The parts that do not depend on the solver.
-ModelState describe_rows(const Summary& summary) {
+ModelState describe_rows(const Summary& summary, Totals totals) {
   const Moments& moments = summary.moments();
-  Totals totals = summary.totals();
   ModelState model;
   model.options = summary.plan().options;
   model.count = moments.count;
@@ -69,12 +64,16 @@ ModelState describe_rows(const Summary& summary) {
 }  // namespace
 
 ModelData make_model(const Summary& summary) {
-  ModelState model = describe_rows(summary);
-  Readout readout = summary.read(summary.reported());
+  Totals totals = summary.totals();
+  Readout readout = summary.read(summary.reported(), totals);
+  ModelState model = describe_rows(summary, std::move(totals));
   const Vector& values = readout.spectrum.values;
   model.exact = readout.exact && !summary.gaps().any_imputed;
   model.unexplained = std::max(readout.unexplained.sum(), 0.0);
-  model.unexplained_in_input = std::max(readout.unexplained.cwiseProduct(model.scale).dot(model.scale), 0.0);
+  model.unexplained_in_input =
+      model.options.standardize
+          ? std::max(readout.unexplained.cwiseProduct(model.scale).dot(model.scale), 0.0)
+          : model.unexplained;
   model.components = std::move(readout.spectrum.vectors);
   make_largest_entries_positive(model.components);
   model.singular_values = values.cwiseSqrt();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/norms.hpp"
 #include "linalg/products.hpp"
 
 namespace streampca::detail {
@@ -11,7 +12,7 @@ namespace {
 
 /// For 1 to k components, the mean squared error of an entry: sums of what is left, never a difference.
 Vector errors_by_count(const ModelData& model) {
-  const Vector mean_squares = model.variance + (model.mean - model.centre).cwiseAbs2();
+  const auto mean_squares = model.variance + (model.mean - model.centre).cwiseAbs2();
   const double scaled_mean_square = mean_squares.cwiseProduct(model.inverse_scale).dot(model.inverse_scale);
   const double per_entry = model.total > 1e-290 ? scaled_mean_square / model.total /
                                                       static_cast<double>(std::max<Index>(model.n_seen(), 1))
@@ -69,8 +70,9 @@ ModelData::ModelData(ModelState state) : ModelState(std::move(state)) {
 
   // The solvers resolve 1e-11 of the largest deviation, and the input itself is rounded relative to its mean.
   const double unresolved = std::max(1e-22 * explained_variance(0), 1e-290);
-  const Vector rounding = (variance.array() > 0).select(epsilon * mean.cwiseProduct(inverse_scale), 0.0);
-  negligible_variance = std::max(unresolved, rounding.cwiseAbs2().maxCoeff());
+  const Vector means = (variance.array() > 0).select(mean.cwiseProduct(inverse_scale), 0.0);
+  const auto [lowest, highest] = kernels::extremes_of(means.data(), means.size());
+  negligible_variance = std::max(unresolved, std::pow(epsilon * std::max(highest, -lowest), 2));
   deviations = (explained_variance.array() > negligible_variance).select(explained_variance.cwiseSqrt(), 0.0);
   deviations(mere_rounding).setZero();
 

@@ -17,8 +17,10 @@ void CentredBlock::restrict_to(const Features& features) {
 }
 
 void CentredBlock::divide_by(const Vector& scale) {
-  gain_ = all_ones(scale.data(), scale.size()) ? scale : scale.cwiseInverse();
-  total_ = energy_.cwiseProduct(gain_).dot(gain_);
+  if (!all_ones(scale.data(), scale.size())) {
+    gain_ = scale.cwiseInverse();
+    total_ = energy_.cwiseProduct(gain_).dot(gain_);
+  }
 }
 
 double CentredBlock::unit() const {

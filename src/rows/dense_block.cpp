@@ -153,11 +153,6 @@ Matrix DenseBlock::times_scatter_as(const ConstMatrixRef& vectors) const {
 }
 
 Matrix DenseBlock::times_scatter(const ConstMatrixRef& vectors, Digits digits) const {
-  if (constexpr Index few = 128; rows() <= few) {  // turning the vectors for so few would take longer
-    Matrix image(vectors.rows(), cols());
-    combine(image, scores(vectors, digits), digits);
-    return image;
-  }
   return digits == Digits::single ? times_scatter_as<float>(vectors) : times_scatter_as<double>(vectors);
 }
 

@@ -111,19 +111,19 @@ void rebase(Vector& origin, Vector& remainder) {
   }
 }
 
-Vector mean_difference(const Moments& a, const Moments& b) {
+/// As an expression, so that it needs no pass of its own.
+auto mean_difference(const Moments& a, const Moments& b) {
   return (a.origin - b.origin) + (a.remainder - b.remainder);
 }
 
 /// Joins everything but the energy. The heavier side is the base, so a negligible side costs no digits.
 void join_means(Moments& a, const Moments& b) {
   const double total = a.weight + b.weight;
-  const Vector difference = mean_difference(a, b);
   if (a.weight >= b.weight) {
-    a.remainder -= difference * (b.weight / total);
+    a.remainder -= mean_difference(a, b) * (b.weight / total);
   } else {
+    a.remainder = b.remainder + mean_difference(a, b) * (a.weight / total);
     a.origin = b.origin;
-    a.remainder = b.remainder + difference * (a.weight / total);
   }
   rebase(a.origin, a.remainder);
   a.pairs += b.pairs + 2 * a.weight * b.weight;
@@ -139,7 +139,7 @@ Moments::Moments(Index n_features)
       energy(Vector::Zero(n_features)) {}
 
 Vector Moments::scatter_diagonal(bool center) const {
-  return center ? energy : energy + weight * mean().cwiseAbs2();
+  return center ? energy : energy + weight * (origin + remainder).cwiseAbs2();
 }
 
 Vector Moments::scale(bool float_input) const {
@@ -180,13 +180,13 @@ std::unique_ptr<CentredBlock> Moments::add_rows(const Block& rows, const Vector&
   // delta^T, where delta = mean_old - mean_block. Centring on mean_block + sqrt(n / (n + b)) delta gives both
   // at once.
   const double pull = std::sqrt(weight / (weight + block->weight));
-  Vector shift = block->remainder + pull * mean_difference(*this, *block);
+  Vector shift =
+      center ? Vector(block->remainder + pull * mean_difference(*this, *block)) : Vector::Zero(energy.size());
   const Vector between = merge(*block);
   Vector roots = unweighted ? weights : Vector(weights.cwiseSqrt());
   Vector squares = center ? Vector(block->energy + between.cwiseAbs2()) : block->scatter_diagonal(false);
   if (!center) {
     block->origin.setZero();
-    shift.setZero();
   }
   if (const auto* sparse = std::get_if<SparseRows>(&rows)) {
     return std::make_unique<SparseBlock>(*sparse, std::move(roots), block->origin, shift, std::move(squares));

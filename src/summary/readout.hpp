@@ -46,12 +46,10 @@ inline std::optional<Vector> subtract_pairs(const Vector& diagonal, const Spectr
                                             const Vector& scale) {
   constexpr double least_share = 1e-6;
   Vector rest = diagonal;
-  for (Index i = 0; i < pairs.values.size(); ++i) {
-    rest -= pairs.values(i) * pairs.vectors.row(i).cwiseAbs2();
-  }
-  const Vector units = (scale * (1 / scale.maxCoeff())).cwiseAbs2();
-  const bool enough =
-      rest.sum() >= least_share * diagonal.sum() && rest.dot(units) >= least_share * diagonal.dot(units);
+  add_squares(rest, -pairs.values, pairs.vectors);
+  const auto spare = rest - least_share * diagonal;
+  const bool enough = spare.sum() >= 0 && (all_ones(scale.data(), scale.size()) ||
+                                           spare.dot((scale * (1 / scale.maxCoeff())).cwiseAbs2()) >= 0);
   return enough ? std::optional(std::move(rest)) : std::nullopt;
 }
 

@@ -131,8 +131,7 @@ ReadRequest Summary::reported() const {
           exact != nullptr && exact->was_rounded() ? single_accuracy : full_accuracy};
 }
 
-Readout Summary::read(const ReadRequest& request) const {
-  const Totals now = totals();
+Readout Summary::read(const ReadRequest& request, const Totals& now) const {
   if (const auto* truncated = std::get_if<TruncatedState>(&state_.solver)) {
     return read_truncated(plan_, *truncated, now, request.count);
   }

@@ -58,7 +58,8 @@ class Summary {
 
   /// The pairs that a model reports.
   [[nodiscard]] ReadRequest reported() const;
-  [[nodiscard]] Readout read(const ReadRequest& request) const;
+  [[nodiscard]] Readout read(const ReadRequest& request) const { return read(request, totals()); }
+  [[nodiscard]] Readout read(const ReadRequest& request, const Totals& now) const;
 
  private:
   /// Calls use(solver) with the solver that works on this state.

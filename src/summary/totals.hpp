@@ -17,14 +17,20 @@ struct Totals {
   std::int64_t count = 0;
 
   /// Turns sums of squares from the input's units into scaled ones.
-  [[nodiscard]] Vector scaled(const Vector& energy) const {
-    return all_ones(scale.data(), scale.size()) ? energy : energy.cwiseQuotient(scale).cwiseQuotient(scale);
+  [[nodiscard]] Vector scaled(Vector energy) const {
+    if (!is_unscaled()) {
+      energy = energy.cwiseQuotient(scale).cwiseQuotient(scale);
+    }
+    return energy;
   }
-  [[nodiscard]] Totals on(const Features& features) const {
-    return {features.pick(diagonal), features.pick(imputed), features.pick(scale), count};
-  }
+  [[nodiscard]] bool is_unscaled() const { return all_ones(scale.data(), scale.size()); }
   /// The trace of the scaled scatter matrix.
-  [[nodiscard]] double trace() const { return scaled(diagonal).sum(); }
+  [[nodiscard]] double trace() const { return is_unscaled() ? diagonal.sum() : scaled(diagonal).sum(); }
 };
+
+inline Totals restricted(Totals totals, const Features& features) {
+  return {features.pick(std::move(totals.diagonal)), features.pick(std::move(totals.imputed)),
+          features.pick(std::move(totals.scale)), totals.count};
+}
 
 }  // namespace streampca::detail

@@ -1,5 +1,7 @@
 #include "summary/product/product_solver.hpp"
 
+#include "linalg/products.hpp"
+
 namespace streampca::detail {
 
 ProductState ProductState::empty(std::shared_ptr<const Query> query) {
@@ -9,6 +11,7 @@ ProductState ProductState::empty(std::shared_ptr<const Query> query) {
 
 void ProductSolver::decay(double factor) {
   state_.image = std::make_shared<const Matrix>(factor * *state_.image);
+  state_.within *= factor;
 }
 
 void ProductSolver::add(Matrix image) {
@@ -20,13 +23,24 @@ void ProductSolver::absorb(CentredBlock& z, const Totals& /*totals*/) {
   const Query& query = *state_.query;
   z.restrict_to(query.features);
   z.divide_by(query.scale);
-  add(z.times_scatter(query.vectors, query.digits));
+  if (state_.within.size() == 0) {
+    add(z.times_scatter(query.vectors, query.digits));
+    return;
+  }
+  const Matrix scores = z.scores(query.vectors, query.digits);
+  state_.within += symmetric(gram(scores.topRows(state_.within.rows())));
+  Matrix image(scores.rows(), z.cols());
+  z.combine(image, scores, query.digits);
+  add(std::move(image));
 }
 
 void ProductSolver::merge(const State& other, const Vector& between, const Totals& /*totals*/) {
   const Query& query = *state_.query;
   const Vector row = query.features.pick(between).cwiseQuotient(query.scale);
-  add(*other.image + (query.vectors * row.transpose()) * row);
+  const Eigen::VectorXd scores = query.vectors * row.transpose();
+  const auto first = scores.head(state_.within.rows());
+  state_.within += other.within + first * first.transpose();
+  add(*other.image + scores * row);
 }
 
 }  // namespace streampca::detail

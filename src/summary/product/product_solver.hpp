@@ -25,6 +25,8 @@ struct Query {
 struct ProductState {
   std::shared_ptr<const Query> query;
   std::shared_ptr<const Matrix> image;
+  /// Not saved: W C W^T on as many of the first vectors as it has rows, usually none.
+  Matrix within = {};
 
   static ProductState empty(std::shared_ptr<const Query> query);
 };

@@ -80,7 +80,7 @@ void Loss::rescale(const Vector& new_scale) {
 }
 
 void Loss::add_rows(const ConstMatrixRef& rows) {
-  dropped += column_energy(rows);
+  add_squares(dropped, Vector::Ones(rows.rows()), rows);
   add_to_sketch(inner_products(rows, *tests).transpose(), rows);
 }
 

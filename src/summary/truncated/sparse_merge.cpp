@@ -167,7 +167,7 @@ std::optional<SparseMerge> merge_sparse(const Stack& stack, const Plan& plan, co
                                         : (floats_allowed ? Digits::single : Digits::full);
   for (;; digits = Digits::full) {
     SparseMerge merged = search_with(stack, plan, tests, seed, digits);
-    const Vector energy = merged.rows.rowwise().squaredNorm();
+    const Vector energy = row_energy(merged.rows);
     const double total = stack.total();
     const double lost = stack.dropped + total - energy.sum();
     if (energy.size() < k || std::min(energy(k - 1), lost) < gram_resolution * total) {

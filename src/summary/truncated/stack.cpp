@@ -20,7 +20,7 @@ MergedStack merge_whole(const Stack& stack, const MergeRequest& request) {
   MergedStack merged;
   merged.left = left.vectors.topRows(std::min(request.rank, left.values.size()));
   merged.rows = product(merged.left, rows);
-  merged.energy = merged.rows.rowwise().squaredNorm();
+  merged.energy = row_energy(merged.rows);
   // Row i of A is the sum over new rows j of U(i, j) row_j, so v'_j . v_i = U(i, j) |row_j| / |a_i|.
   merged.overlap = merged.energy.cwiseSqrt().asDiagonal() * merged.left.leftCols(stack.kept.rows()) *
                    inverse_lengths(stack.kept_energy).asDiagonal();

@@ -13,7 +13,7 @@ namespace streampca::detail {
 namespace {
 
 /// The kept pairs and the loss, C = V^T Lambda V + E, as shares of the total.
-/// V is held as `mixing` times `rows`, so that turning it costs nothing in d.
+/// V is held as `mixing` times `rows`, so that turning it costs nothing in d. It is orthonormal to 8 digits.
 struct Estimate {
   std::shared_ptr<const Matrix> rows;
   Matrix mixing;
@@ -35,7 +35,13 @@ struct Estimate {
   }
 
   [[nodiscard]] Spectrum pairs(Index count) const {
-    return {values.head(count), product(mixing.topRows(count), *rows)};
+    const auto first = mixing.topRows(count);
+    const bool only_scales =
+        first.leftCols(count).isDiagonal(0) && first.rightCols(first.cols() - count).isZero(0);
+    Matrix vectors =
+        only_scales ? Matrix(first.diagonal().asDiagonal() * rows->topRows(count)) : product(first, *rows);
+    polish(vectors);
+    return {values.head(count), std::move(vectors)};
   }
   /// vectors V^T
   [[nodiscard]] Matrix scores(const Matrix& vectors) const {
@@ -44,21 +50,17 @@ struct Estimate {
 };
 
 /// The kept rows as pairs, strongest first.
-Estimate kept_pairs(const TruncatedState& state, Index count, double total) {
-  const Matrix products = symmetric(gram(*state.kept));
-  const Vector energy = products.diagonal();
+Estimate kept_pairs(TruncatedState state, Index count, double total) {
+  const Vector energy = row_energy(*state.kept);
   const Indices order = largest(energy, energy.size());
   const Index rank = std::max(count, energy.size());
   Estimate estimate;
-  estimate.loss = state.loss;
+  estimate.loss = std::move(state.loss);
   estimate.total = total;
   estimate.mixing.setIdentity(rank, rank);
-  // Well resolved rows are orthogonal to 8 digits or more, and need only a polish.
-  const bool resolved =
-      energy.size() == rank && energy.minCoeff() > std::max(gram_resolution * energy.maxCoeff(), 1e-280);
-  if (const auto polish = resolved ? orthonormalizer(products(order, order)) : std::nullopt) {
+  if (energy.size() == rank && energy.minCoeff() > std::max(gram_resolution * energy.maxCoeff(), 1e-280)) {
     estimate.rows = state.kept;
-    estimate.mixing(every, order) = *polish;
+    estimate.mixing(every, order) = Matrix(inverse_lengths(energy(order)).asDiagonal());
     estimate.values = energy(order) / total;
     estimate.arrears = state.tuning.arrears(order, order) / total;
   } else {
@@ -157,27 +159,31 @@ Errors errors_of(Estimate estimate, Index count, const Vector& measured) {
 
 Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& all_totals, Index count) {
   const Features features = state.features();
-  const Totals totals = all_totals.on(features);
+  const Totals some_totals = features.is_all() ? Totals() : restricted(all_totals, features);
+  const Totals& totals = features.is_all() ? all_totals : some_totals;
   const bool refined = state.measured.size() >= count;
+  const Vector measured = state.measured.head(refined ? count : 0);
+  const bool exact = state.exact;
   TruncatedSolver(plan, state).rescale(totals.scale);
   const Vector diagonal = totals.scaled(totals.diagonal);
-  const double total = diagonal.sum() > 1e-290 ? diagonal.sum() : 1;
-  Estimate estimate = kept_pairs(state, count, total);
+  const double trace = diagonal.sum();
+  const double total = trace > 1e-290 ? trace : 1;
+  Estimate estimate = kept_pairs(std::move(state), count, total);
 
-  const bool imputes = totals.imputed.sum() > 0;
+  const bool imputes = plan.options.missing == Missing::impute && totals.imputed.sum() > 0;
   const Vector imputed = imputes ? totals.scaled(totals.imputed) : Vector();
   if (Loss& loss = estimate.loss; imputes) {
     loss.sketch = shared(*loss.sketch + *loss.tests * imputed.asDiagonal());
     loss.dropped += imputed;
   }
-  const bool has_choice = imputes || (!state.exact && estimate.values.size() > count);
+  const bool has_choice = imputes || (!exact && estimate.values.size() > count);
   if (has_choice && !refined && estimate.values(count - 1) > gram_resolution) {
     estimate.test();
     rank_directions(estimate, imputed / total, count, plan.policy);
   }
 
   Readout result;
-  result.exact = state.exact;
+  result.exact = exact;
   result.spectrum = estimate.pairs(count);
   result.spectrum.values *= total;
   std::optional<Vector> rest = subtract_pairs(diagonal, result.spectrum, totals.scale);
@@ -185,9 +191,7 @@ Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& all
       features.spread(rest ? std::move(*rest) : Vector(total * sum_of_the_rest(estimate, count)));
   result.spectrum.vectors = features.spread(std::move(result.spectrum.vectors));
   const auto kept = std::make_shared<const Estimate>(std::move(estimate));
-  result.errors = [kept, count, measured = Vector(state.measured.head(refined ? count : 0))] {
-    return errors_of(*kept, count, measured);
-  };
+  result.errors = [kept, count, measured] { return errors_of(*kept, count, measured); };
   result.profile = [kept, count, features, unexplained = result.unexplained.sum() / total](Index /*rank*/) {
     Estimate tested = *kept;
     tested.test();

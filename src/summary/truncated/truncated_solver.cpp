@@ -22,7 +22,11 @@ void book_lost_rows(Loss& loss, const MergedStack& merged, const Stack& stack, c
     loss.add_rows(rest.view());
   }
   const Indices aged = where(shares.array() < 1);
-  loss.add_rows((1 - shares(aged).array()).sqrt().matrix().asDiagonal() * merged.rows(aged, every));
+  if (aged.size() == 1) {  // the challenger
+    loss.add_rows(merged.rows.bottomRows(1));
+  } else {
+    loss.add_rows((1 - shares(aged).array()).sqrt().matrix().asDiagonal() * merged.rows(aged, every));
+  }
 }
 
 /// The surviving rows, moved up in place.
@@ -58,11 +62,11 @@ void TruncatedState::widen(const Features& wider) {
   }
 }
 
-Totals TruncatedSolver::prepare(const Features& needed, const Totals& totals) {
+Totals TruncatedSolver::prepare(const Features& needed, Totals totals) {
   state_.measured = {};
   state_.passes = 1;
   state_.widen(state_.features().joined(needed, 2 * (plan_.rank + policy::probes)));
-  return totals.on(state_.features());
+  return restricted(std::move(totals), state_.features());
 }
 
 void TruncatedSolver::decay(double factor) {
@@ -82,7 +86,7 @@ void TruncatedSolver::keep_orthogonalized(const Matrix& rows) {
 
 void TruncatedSolver::rescale(const Vector& scale) {
   Loss& loss = state_.loss;
-  if ((scale - loss.scale).cwiseAbs().sum() == 0) {  // `==` does not vectorise
+  if (are_same(scale.data(), loss.scale.data(), scale.size())) {
     return;
   }
   const Matrix rows = *state_.kept * loss.scale.cwiseQuotient(scale).asDiagonal();
@@ -116,7 +120,8 @@ void TruncatedSolver::settle(MergedStack merged, const Stack& stack, const Vecto
   Matrix arrears = carried_arrears(state_.tuning.arrears, merged.overlap(alive, every),
                                    before / static_cast<double>(loss.scale.size() - plan_.rank));
   arrears.diagonal() += aged.transpose();
-  state_.tuning = {arrears.cwiseMin(before).cwiseMax(-before), merged.rows.row(plan_.rank).normalized()};
+  state_.tuning = {arrears.cwiseMin(before).cwiseMax(-before),
+                   inverse_lengths(row_energy(merged.rows.row(plan_.rank)))(0) * merged.rows.row(plan_.rank)};
 
   // E grows by S^T S - A'^T A', unless that difference would be mostly rounding error, as under mixed units.
   const double lost = before + stack.total() - merged.energy.dot(shares);
@@ -156,12 +161,8 @@ void TruncatedSolver::truncate(const CentredBlock& z, const Totals& totals, bool
     keep_all(z);
     return;
   }
-  const Stack stack{*state_.kept,
-                    state_.kept->rowwise().squaredNorm(),
-                    z,
-                    k,
-                    state_.loss.dropped.sum(),
-                    plan_.single_precision()};
+  const Stack stack{
+      *state_.kept, row_energy(*state_.kept), z, k, state_.loss.dropped.sum(), plan_.single_precision()};
   const auto seed = static_cast<std::uint64_t>(totals.count) * 0x100000001B3U;
   if (suits_sparse_merge(stack, rank) && take_sparse(stack, totals, seed)) {
     return;
@@ -198,8 +199,8 @@ void TruncatedSolver::adopt(Matrix rows, Matrix tested, const Totals& totals) {
   } else if (const double before = loss.dropped.sum(); before > 0 && rows.rows() == state_.kept->rows()) {
     // The difference is mostly rounding error. So the loss keeps its shape, less what the weak rows have
     // gained.
-    const Eigen::ArrayXd energy = rows.rowwise().squaredNorm();
-    const Eigen::ArrayXd earlier = state_.kept->rowwise().squaredNorm();
+    const Eigen::ArrayXd energy = row_energy(rows);
+    const Eigen::ArrayXd earlier = row_energy(*state_.kept);
     const double bound = before / gram_resolution;
     const double gain =
         (energy < bound).select(energy, 0.0).sum() - (earlier < bound).select(earlier, 0.0).sum();
@@ -210,10 +211,11 @@ void TruncatedSolver::adopt(Matrix rows, Matrix tested, const Totals& totals) {
   state_.exact = false;
 }
 
-void TruncatedSolver::absorb(CentredBlock& z, const Totals& all_totals) {
+void TruncatedSolver::absorb(CentredBlock& z, Totals all_totals) {
   const Index d = plan_.n_features;
-  const Totals totals = prepare(
-      z.is_sparse() ? Features::of(d, where(all_totals.diagonal.array() > 0)) : Features::all(d), all_totals);
+  const Features needed =
+      z.is_sparse() ? Features::of(d, where(all_totals.diagonal.array() > 0)) : Features::all(d);
+  const Totals totals = prepare(needed, std::move(all_totals));
   rescale(totals.scale);
   z.restrict_to(state_.features());
   z.divide_by(totals.scale);

@@ -49,7 +49,7 @@ class TruncatedSolver {
   TruncatedSolver(const Plan& plan, State& state) : plan_(plan), state_(state) {}
 
   void decay(double factor);
-  void absorb(CentredBlock& z, const Totals& totals);
+  void absorb(CentredBlock& z, Totals totals);
   void merge(State other, const Vector& between, const Totals& totals);
   void set_factor(const Matrix& rows, const Totals& totals);
   /// The next two speak of the solver's own features alone.
@@ -59,7 +59,7 @@ class TruncatedSolver {
 
  private:
   /// Before a change: takes in these features, and returns the totals on all of its own.
-  Totals prepare(const Features& needed, const Totals& totals);
+  Totals prepare(const Features& needed, Totals totals);
   void keep_orthogonalized(const Matrix& rows);
   void keep_all(const CentredBlock& z);
   /// False, with nothing changed, if the block needs the digits of a merge by rows.

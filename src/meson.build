@@ -77,6 +77,7 @@ sources = files(
   'summary/truncated/krylov.cpp',
   'summary/truncated/loss.cpp',
   'summary/truncated/probing.cpp',
+  'summary/truncated/ranking.cpp',
   'summary/truncated/scouts.cpp',
   'summary/truncated/sparse_merge.cpp',
   'summary/truncated/stack.cpp',

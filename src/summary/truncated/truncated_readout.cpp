@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linalg/backend.hpp"
+#include "base/lazy.hpp"
 #include "linalg/orthonormal.hpp"
 #include "linalg/products.hpp"
 #include "linalg/singular.hpp"
 #include "summary/truncated/arrears.hpp"
+#include "summary/truncated/ranking.hpp"
 
 namespace streampca::detail {
 namespace {
@@ -34,14 +35,15 @@ struct Estimate {
     }
   }
 
-  [[nodiscard]] Spectrum pairs(Index count) const {
-    const auto first = mixing.topRows(count);
-    const bool only_scales =
-        first.leftCols(count).isDiagonal(0) && first.rightCols(first.cols() - count).isZero(0);
-    Matrix vectors =
-        only_scales ? Matrix(first.diagonal().asDiagonal() * rows->topRows(count)) : product(first, *rows);
+  /// Orthonormal directions, from their coefficients on `rows`.
+  [[nodiscard]] Matrix directions(const ConstMatrixRef& coefficients) const {
+    const Index count = coefficients.rows();
+    const bool only_scales = coefficients.leftCols(count).isDiagonal(0) &&
+                             coefficients.rightCols(coefficients.cols() - count).isZero(0);
+    Matrix vectors = only_scales ? Matrix(coefficients.diagonal().asDiagonal() * rows->topRows(count))
+                                 : product(coefficients, *rows);
     polish(vectors);
-    return {values.head(count), std::move(vectors)};
+    return vectors;
   }
   /// vectors V^T
   [[nodiscard]] Matrix scores(const Matrix& vectors) const {
@@ -72,20 +74,9 @@ Estimate kept_pairs(TruncatedState state, Index count, double total) {
   return estimate;
 }
 
-/// Takes the eigenvectors of `chooser` (in the basis V) as the first `count` directions and the others, and
-/// diagonalises `known` within each group. The values are then those of `known` on orthonormal directions.
-void rotate(Estimate& estimate, const Matrix& known, const Matrix& chooser, Index count) {
-  const Index rank = known.rows();
-  Matrix rotation = dense_eigenpairs(chooser, rank).vectors;
-  Vector values(rank);
-  for (const auto& [first, size] : {std::pair{Index{0}, count}, std::pair{count, rank - count}}) {
-    if (size > 0) {
-      auto group = rotation.middleRows(first, size);
-      const Spectrum within = dense_eigenpairs(congruent(group, known), size);
-      group = product(within.vectors, group);
-      values.segment(first, size) = within.values.cwiseMax(0.0);
-    }
-  }
+/// Makes the ranking's directions the estimate's own.
+void rotate(Estimate& estimate, const Ranking& ranking) {
+  const auto [values, rotation] = ranking.all();
   // What the pairs no longer hold goes to E.
   const Matrix change = Matrix(estimate.values.asDiagonal()) -
                         product(rotation, Op::transposed, values.asDiagonal() * rotation, Op::plain);
@@ -98,8 +89,7 @@ void rotate(Estimate& estimate, const Matrix& known, const Matrix& chooser, Inde
 }
 
 /// Per feature: the loss and the spare directions.
-Vector sum_of_the_rest(Estimate estimate, Index count) {
-  estimate.test();
+Vector sum_of_the_rest(const Estimate& estimate, Index count) {
   const Index spare = estimate.values.size() - count;
   const Matrix rows =
       estimate.values.tail(spare).cwiseSqrt().asDiagonal() * estimate.mixing.bottomRows(spare);
@@ -117,35 +107,23 @@ std::array<double, 3> tail_power_sums(const Estimate& estimate, Index count, dou
                         sketch.cols() - estimate.values.size());
 }
 
-/// Whether a choice that allows for the arrears would take much from the error that the first pairs have.
-bool is_worth_ranking(const Estimate& estimate, const Matrix& arrears, Index count) {
-  // Turning direction i toward j gains a_ij^2 / gap, and i lacks about |E v_i|^2 / lambda_i in all.
-  const Index spare = arrears.rows() - count;
-  const Vector likely = estimate.values + arrears.diagonal().transpose();
-  const Eigen::ArrayXXd gaps =
-      likely.head(count).transpose().replicate(1, spare).rowwise() - likely.tail(spare);
+/// Empty if that would take next to nothing from the error of the first pairs.
+std::optional<Ranking> rank_directions(const Estimate& estimate, const Vector& imputed, Index count,
+                                       const Policy& switches) {
+  const Matrix arrears = fitted_arrears(estimate.arrears, estimate.tested, estimate.sketched, switches);
+  if (imputed.size() > 0) {
+    const Matrix doubt = symmetric(gram(*estimate.rows * imputed.cwiseSqrt().asDiagonal()));
+    return Ranking::by_eigenvectors(Matrix(estimate.values.asDiagonal()) + congruent(estimate.mixing, doubt),
+                                    arrears, count);
+  }
+  // Direction i lacks about |E v_i|^2 / lambda_i.
   const double lack =
       column_energy(estimate.sketched).cwiseQuotient(estimate.values).head(count).sum() / n_test_vectors;
-  const double gain = (arrears.topRightCorner(count, spare).array().square() / gaps).sum();
-  return (gaps <= 0).any() || gain > policy::least_ranking_gain * lack;
-}
-
-/// A late direction is understated by what was dropped before it got in. That must not cost it its place, so
-/// the choice allows for it; the reported values do not, and so stay lower bounds.
-void rank_directions(Estimate& estimate, const Vector& imputed, Index count, const Policy& switches) {
-  const Matrix arrears = fitted_arrears(estimate.arrears, estimate.tested, estimate.sketched, switches);
-  Matrix known = estimate.values.asDiagonal();
-  if (imputed.size() > 0) {
-    known += congruent(estimate.mixing, symmetric(gram(*estimate.rows * imputed.cwiseSqrt().asDiagonal())));
-  }
-  if (imputed.size() > 0 || is_worth_ranking(estimate, arrears, count)) {
-    rotate(estimate, known, known + arrears, count);
-  }
+  return Ranking::if_it_gains(estimate.values, arrears, count, policy::least_ranking_gain * lack);
 }
 
 /// `measured` bounds each residual, unless it is empty.
-Errors errors_of(Estimate estimate, Index count, const Vector& measured) {
-  estimate.test();
+Errors errors_of(const Estimate& estimate, Index count, const Vector& measured) {
   // C v - lambda v = E v
   Vector residuals = estimate.sketched.leftCols(count).colwise().norm() / std::sqrt(double{n_test_vectors});
   if (measured.size() > 0) {
@@ -177,27 +155,36 @@ Readout read_truncated(const Plan& plan, TruncatedState state, const Totals& all
     loss.dropped += imputed;
   }
   const bool has_choice = imputes || (!exact && estimate.values.size() > count);
+  std::optional<Ranking> ranking;
   if (has_choice && !refined && estimate.values(count - 1) > gram_resolution) {
     estimate.test();
-    rank_directions(estimate, imputed / total, count, plan.policy);
+    ranking = rank_directions(estimate, imputed / total, count, plan.policy);
   }
 
   Readout result;
   result.exact = exact;
-  result.spectrum = estimate.pairs(count);
-  result.spectrum.values *= total;
+  result.spectrum = {total * (ranking ? ranking->first.values : Vector(estimate.values.head(count))),
+                     estimate.directions(ranking ? product(ranking->first.vectors, estimate.mixing)
+                                                 : Matrix(estimate.mixing.topRows(count)))};
+  // Most readers need no more than those pairs.
+  const auto whole = std::make_shared<const Deferred<Estimate>>(
+      [estimate = std::move(estimate), ranking = std::move(ranking)] {
+        Estimate ranked = estimate;
+        ranked.test();
+        if (ranking) {
+          rotate(ranked, *ranking);
+        }
+        return ranked;
+      });
   std::optional<Vector> rest = subtract_pairs(diagonal, result.spectrum, totals.scale);
   result.unexplained =
-      features.spread(rest ? std::move(*rest) : Vector(total * sum_of_the_rest(estimate, count)));
+      features.spread(rest ? std::move(*rest) : Vector(total * sum_of_the_rest(whole->get(), count)));
   result.spectrum.vectors = features.spread(std::move(result.spectrum.vectors));
-  const auto kept = std::make_shared<const Estimate>(std::move(estimate));
-  result.errors = [kept, count, measured] { return errors_of(*kept, count, measured); };
-  result.profile = [kept, count, features, unexplained = result.unexplained.sum() / total](Index /*rank*/) {
-    Estimate tested = *kept;
-    tested.test();
-    Spectrum pairs = tested.pairs(tested.values.size());
-    return Profile{{std::move(pairs.values), features.spread(std::move(pairs.vectors))},
-                   tail_power_sums(tested, count, unexplained)};
+  result.errors = [whole, count, measured] { return errors_of(whole->get(), count, measured); };
+  result.profile = [whole, count, features, unexplained = result.unexplained.sum() / total](Index /*rank*/) {
+    const Estimate& all = whole->get();
+    return Profile{{all.values, features.spread(all.directions(all.mixing))},
+                   tail_power_sums(all, count, unexplained)};
   };
   return result;
 }

@@ -3,12 +3,17 @@ project(
   'cpp',
   version: '0.2.0',
   license: 'MIT',
-  meson_version: '>=1.0',
+  meson_version: '>=1.13',
   # Most of a file's compile time is Eigen's, so files are compiled in groups.
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=3', 'unity=on', 'unity_size=8'],
+  default_options: ['cpp_std=c++23', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=3', 'unity=on', 'unity_size=8'],
 )
 
 cpp = meson.get_compiler('cpp')
+foreach name, least : {'gcc': '16', 'clang': '22'}
+  if cpp.get_id() == name and cpp.version().version_compare('<' + least)
+    error('streampca needs @0@ @1@ or later, and found @2@. Name a newer compiler in CXX.'.format(name, least, cpp.version()))
+  endif
+endforeach
 for_python = get_option('python')
 standalone = not meson.is_subproject() and not for_python
 

@@ -141,9 +141,9 @@ endif
 summary('Decompositions', have_blas ? 'LAPACK' : 'Eigen (slower for many components)')
 
 # A subproject inherits its parent's language standard and build type, which is usually unoptimised and has no unity.
-required_options = ['cpp_std=c++20']
+required_options = ['cpp_std=c++23']
 if meson.is_subproject()
-  required_options += ['optimization=3', 'unity=on']
+  required_options += ['optimization=3', 'unity=on', 'unity_size=12']
   private_args += '-DNDEBUG'
 endif
 
@@ -163,13 +163,6 @@ kernels = static_library(
   pic: true,
   kwargs: library_settings + {'override_options': required_options + ['unity=off']},
 ).extract_all_objects(recursive: false)
-# Meson 1.0 extracts one object too many from a target whose last group of files is full.
-foreach size : [meson.is_subproject() ? 12 : get_option('unity_size'), 7, 9, 11]
-  if (sources.length() + backend.length()) % size != 0
-    library_settings += {'override_options': required_options + ['unity_size=@0@'.format(size)]}
-    break
-  endif
-endforeach
 
 # The same target in every build, so that a compiler cache serves the Python package from the C++ build.
 core = static_library('core', sources, backend, pic: true, build_by_default: false, kwargs: library_settings)

@@ -58,8 +58,8 @@ TEST_CASE("a frozen model is small, holds no raw rows, and monitors alike") {
   const IncrementalPCA pca = fit({.n_components = 3}, x);
   const std::string frozen = bytes_of(pca.model());
   const std::string raw(reinterpret_cast<const char*>(&x(999, 0)), sizeof(double));
-  CHECK(bytes_of(pca).find(raw) != std::string::npos);
-  CHECK(frozen.find(raw) == std::string::npos);
+  CHECK(bytes_of(pca).contains(raw));
+  CHECK(!frozen.contains(raw));
   CHECK(frozen.size() < 40 * 200 * sizeof(double));
   for (const std::string& bytes : {frozen, bytes_of(pca)}) {
     std::istringstream in(bytes);

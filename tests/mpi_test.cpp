@@ -58,7 +58,7 @@ int main() try {
   } catch (const streampca::InvalidInput& error) {
     message = error.what();
   }
-  expect(world.size() == 1 || message.find("n_components: 3 and 2") != std::string::npos, "no clear error");
+  expect(world.size() == 1 || message.contains("n_components: 3 and 2"), "no clear error");
   expect(odd.n_samples_seen() == 10, "a failed merge changed the estimator");
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <ranges>
 
 #include "kernels/gaps.hpp"
 #include "linalg/backend.hpp"
@@ -81,8 +82,8 @@ Matrix Conditional::system_on_gaps(bool subtracts) const {
   // I - G G^T has no digits left where a gap lies almost within the directions, as the largest feature does
   // under mixed units. It is also the Gram matrix of what the directions leave of the gaps' axes.
   Matrix left = inner_products(on_gaps_, form_->columns_);
-  for (Index i = 0; const Index gap : gaps_) {
-    left(i++, gap) -= 1;
+  for (const auto [i, gap] : std::views::enumerate(gaps_)) {
+    left(i, gap) -= 1;
   }
   return system + outside * gram(left);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include <streampca/matrix_view.hpp>
 
@@ -27,8 +28,8 @@ class UncertaintySum {
       : form_(form), ceilings_(std::move(ceilings)), diagonal_(Vector::Zero(ceilings_.size())) {}
 
   void add(const Indices& gaps, const Vector& variances, double weight) {
-    for (Index i = 0; const Index gap : gaps) {
-      diagonal_(gap) += weight * std::min(variances(i++), ceilings_(gap));
+    for (const auto [i, gap] : std::views::enumerate(gaps)) {
+      diagonal_(gap) += weight * std::min(variances(i), ceilings_(gap));
     }
   }
 
@@ -202,8 +203,8 @@ Uncertainty Imputer::fill(const GappedRows& rows, const Vector& weights) const {
 Uncertainty fill_with_means(const GappedRows& rows, const Vector& weights) {
   auto values = rows.values.view();
   const Readings readings = Readings::of(values, weights);
-  for (Index i = 0; const Indices& gaps : rows.gaps) {
-    values(i++, gaps) = readings.mean(gaps);
+  for (const auto [i, gaps] : std::views::enumerate(rows.gaps)) {
+    values(i, gaps) = readings.mean(gaps);
   }
   return {(weights.sum() - readings.weight.array()).max(0.0) * readings.variance.array(),
           Matrix(0, values.cols())};

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <type_traits>
 
 #include "base/parallel.hpp"
@@ -47,8 +48,10 @@ HWY_INLINE hn::Vec<D> load(D d, const hn::TFromD<D>* from, Count count) {
   if constexpr (!std::is_integral_v<Count>) {
     return hn::LoadU(d, from);
   } else if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
-    hn::TFromD<D> part[hn::MaxLanes(D())] = {};
-    std::copy_n(from, count, part);
+    hn::TFromD<D> part[hn::MaxLanes(D())];
+    for (Index i = 0; i < std::ssize(part); ++i) {
+      part[i] = i < count ? from[i] : 0;
+    }
     return hn::LoadU(d, part);
   } else {
     return hn::MaskedLoad(hn::FirstN(d, static_cast<std::size_t>(count)), d, from);
@@ -62,7 +65,11 @@ HWY_INLINE void store(hn::Vec<D> values, D d, hn::TFromD<D>* to, Count count) {
   } else if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
     hn::TFromD<D> part[hn::MaxLanes(D())];
     hn::StoreU(values, d, part);
-    std::copy_n(part, count, to);
+    for (Index i = 0; i < std::ssize(part); ++i) {
+      if (i < count) {
+        to[i] = part[i];
+      }
+    }
   } else {
     hn::BlendedStore(values, hn::FirstN(d, static_cast<std::size_t>(count)), d, to);
   }
@@ -133,7 +140,7 @@ HWY_INLINE V add_product(V a, V b, V sum) {
     return hn::MulAdd(a, b, sum);
   } else {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
-    // Highway 1.0 does not use VNNI, and g++ 12 copies every sum around the intrinsic.
+    // Highway 1.0 does not use VNNI, and g++ copies every sum around the intrinsic.
     asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
 #elif HWY_TARGET == HWY_SCALAR

@@ -1,5 +1,7 @@
 #include <streampca/model.hpp>
 
+#include <utility>
+
 #include "base/access.hpp"
 #include "base/message.hpp"
 #include "model/model_data.hpp"
@@ -49,7 +51,7 @@ std::span<const double> Model::array(Array which) const {
                               ? span(data.errors->get().residuals.head(data.n_components()))
                               : std::span<const double>(),
                           span(data.training_errors)};
-  return arrays.at(static_cast<std::size_t>(which));
+  return arrays.at(std::to_underlying(which));
 }
 
 Model Model::truncated(Index n_components) const {

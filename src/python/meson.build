@@ -13,7 +13,7 @@ python.extension_module(
   'scipy_lapack.cpp',
   'snapshot.cpp',
   'window.cpp',
-  dependencies: [streampca_dep, dependency('pybind11', version: '>=2.12', include_type: 'system'), cpp.find_library('dl', required: false)],
+  dependencies: [streampca_dep, dependency('pybind11', version: '>=3.1', include_type: 'system'), cpp.find_library('dl', required: false)],
   install: true,
   subdir: 'streampca',
 )

@@ -12,8 +12,7 @@ namespace {
 
 bool is_native(const py::dtype& type) {
   constexpr char foreign_order = std::endian::native == std::endian::little ? '>' : '<';
-  return type.byteorder() != foreign_order &&
-         std::string_view("df?bhilqBHILQ").find(type.char_()) != std::string_view::npos;
+  return type.byteorder() != foreign_order && std::string_view("df?bhilqBHILQ").contains(type.char_());
 }
 
 ElementType type_of(const py::dtype& type) {

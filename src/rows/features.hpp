@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <ranges>
 
 #include "linalg/matrix.hpp"
 
@@ -42,8 +43,8 @@ class Features {
     prefer_huge_pages(result.data(), result.size() * Index{sizeof(double)});
     for (Index i = 0; i < values.rows(); ++i) {
       result.row(i).setConstant(fill);
-      for (Index j = 0; const Index place : places) {
-        result(i, place) = values(i, j++);
+      for (const auto [j, place] : std::views::enumerate(places)) {
+        result(i, place) = values(i, j);
       }
     }
     return result;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <ranges>
 
 #include <streampca/matrix_view.hpp>
 
@@ -42,8 +43,8 @@ bool measure(Moments& block, const SparseRows& rows, const Vector& weights) {
     double squares = 0;
   };
   std::vector<Column> columns(static_cast<std::size_t>(rows.cols));
-  for (Index j = 0; Column & column : columns) {
-    column.origin = block.origin(j++);
+  for (const auto [j, column] : std::views::enumerate(columns)) {
+    column.origin = block.origin(j);
   }
   for (Index i = 0; i < rows.rows; ++i) {
     rows.for_each_in(i, [&, weight = weights(i)](Index j, double value) {

@@ -221,7 +221,7 @@ class BinaryReader : public Reader {
 
   [[nodiscard]] double value_of(std::uint64_t bits) const {
     const double value = as_double(bits, format_);
-    return std::ranges::find(gap_values_, value) == gap_values_.end() ? value : std::nan("");
+    return std::ranges::contains(gap_values_, value) ? std::nan("") : value;
   }
 
   template <class Use>

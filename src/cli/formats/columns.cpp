@@ -97,9 +97,7 @@ class Table {
   bool has_header_ = false;
 };
 
-bool contains(const Positions& positions, std::size_t j) {
-  return std::ranges::find(positions, j) != positions.end();
-}
+bool contains(const Positions& positions, std::size_t j) { return std::ranges::contains(positions, j); }
 
 Positions by_model_names(const Table& table, const Expectation& expected) {
   Positions features;

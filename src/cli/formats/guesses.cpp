@@ -348,7 +348,7 @@ bool guess_libsvm(std::string_view text, const InputSettings& settings) {
 Sample guess_separator(std::string_view text, std::int64_t first_line, const InputSettings& settings) {
   Sample best = split_sample(text, settings.separator != 0 ? settings.separator : ',', first_line, settings);
   for (const char separator : settings.separator != 0 ? ""sv : "\t;| "sv) {
-    if (text.find(separator) != std::string_view::npos) {
+    if (text.contains(separator)) {
       Sample sample = split_sample(text, separator, first_line, settings);
       if (merit(sample) > merit(best)) {
         best = std::move(sample);

@@ -184,9 +184,7 @@ class LayoutFinder {
   /// Between blanks, `Plot 12,5` would be a label and 12.5.
   void refuse_label_before_comma() const {
     const Row& row = rows_[first_data_];
-    const auto has_comma = [](const Cell& cell) {
-      return cell.is_number() && cell.text.find(',') != std::string_view::npos;
-    };
+    const auto has_comma = [](const Cell& cell) { return cell.is_number() && cell.text.contains(','); };
     if (settings_.separator == 0 && sample_.separator == ' ' && row.numbers().size() == 1 &&
         any_of(row.cells, has_comma)) {
       refuse(

@@ -21,7 +21,7 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 
 void read_type(const std::string& file, std::string_view text, ArrayFormat& format) {
   constexpr std::array known{"f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"};
-  if (text.size() < 5 || text[4] != text[0] || std::ranges::find(known, text.substr(2, 2)) == known.end()) {
+  if (text.size() < 5 || text[4] != text[0] || !std::ranges::contains(known, text.substr(2, 2))) {
     throw Failure(Exit::bad_input, "{}: the array's type is {}; save it as plain floats or integers", file,
                   quote(text.substr(0, text.find(','))));
   }

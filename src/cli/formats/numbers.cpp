@@ -84,6 +84,6 @@ bool Gaps::has_word(std::string_view text) const {
          std::ranges::any_of(words_, [&](const std::string& word) { return equals_in_any_case(text, word); });
 }
 
-bool Gaps::has_number(double value) const { return std::ranges::find(numbers_, value) != numbers_.end(); }
+bool Gaps::has_number(double value) const { return std::ranges::contains(numbers_, value); }
 
 }  // namespace streampca::cli

@@ -11,7 +11,7 @@ namespace {
 Cell read_cell(std::string_view raw, char separator, const InputSettings& settings, const Gaps& gaps) {
   const std::string_view text = bare(raw);
   // A number in either style counts, so that one in the wrong style is refused and not left out as text.
-  const char likelier = separator == ',' || text.find(',') == std::string_view::npos ? '.' : ',';
+  const char likelier = separator == ',' || !text.contains(',') ? '.' : ',';
   if (const auto value = parse_any_number(text, settings.decimal != 0 ? settings.decimal : likelier)) {
     return {raw, text, Cell::Kind::number, *value};
   }

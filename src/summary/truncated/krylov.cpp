@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/parallel.hpp"
 #include "linalg/backend.hpp"
@@ -68,7 +69,7 @@ Krylov::Krylov(const Matrix& kept, const Indices& first, Matrix probes, bool pro
   // ones.
   Indices order = first;
   for (Index i = 0; i < kept.rows(); ++i) {
-    if (std::ranges::find(first, i) == first.end()) {
+    if (!std::ranges::contains(first, i)) {
       order.push_back(i);
     }
   }
@@ -77,8 +78,8 @@ Krylov::Krylov(const Matrix& kept, const Indices& first, Matrix probes, bool pro
   const Vector lengths = products.diagonal().cwiseSqrt();
   const Vector inverse = reciprocal_or_zero(lengths);
   auto directions = state_.basis.topRows(state_.size);
-  for (Index place = 0; const Index i : order) {
-    directions.row(place++) = inverse(i) * kept.row(i);
+  for (const auto [place, i] : std::views::enumerate(order)) {
+    directions.row(place) = inverse(i) * kept.row(i);
   }
   if (Matrix(inverse.asDiagonal() * products * inverse.asDiagonal()).isIdentity(1e-12)) {
     state_.known = Matrix(lengths.asDiagonal())(every, order);

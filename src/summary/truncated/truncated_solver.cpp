@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "linalg/backend.hpp"
 #include "linalg/products.hpp"
@@ -31,11 +32,10 @@ void book_lost_rows(Loss& loss, const MergedStack& merged, const Stack& stack, c
 
 /// The surviving rows, moved up in place.
 Matrix surviving_rows(Matrix rows, const Indices& alive, const Vector& roots) {
-  for (Index i = 0; const Index from : alive) {
+  for (const auto [i, from] : std::views::enumerate(alive)) {
     if (from != i || roots(i) != 1) {
       rows.row(i) = roots(i) * rows.row(from);
     }
-    ++i;
   }
   rows.conservativeResize(roots.size(), Eigen::NoChange);
   return rows;

@@ -143,7 +143,7 @@ summary('Decompositions', have_blas ? 'LAPACK' : 'Eigen (slower for many compone
 # A subproject inherits its parent's language standard and build type, which is usually unoptimised and has no unity.
 required_options = ['cpp_std=c++23']
 if meson.is_subproject()
-  required_options += ['optimization=3', 'unity=on', 'unity_size=12']
+  required_options += ['optimization=3', 'unity=on']
   private_args += '-DNDEBUG'
 endif
 
@@ -165,7 +165,14 @@ kernels = static_library(
 ).extract_all_objects(recursive: false)
 
 # The same target in every build, so that a compiler cache serves the Python package from the C++ build.
-core = static_library('core', sources, backend, pic: true, build_by_default: false, kwargs: library_settings)
+core = static_library(
+  'core',
+  sources,
+  backend,
+  pic: true,
+  build_by_default: false,
+  kwargs: library_settings + {'override_options': required_options + ['unity_size=22']},
+)
 objects = [core.extract_all_objects(recursive: false), kernels]
 
 if for_python

@@ -55,7 +55,7 @@ readers = static_library(
   hdf5.found() ? ['formats/hdf5_file.cpp', 'formats/hdf5_reader.cpp'] : 'formats/no_hdf5.cpp',
   cpp_args: dispatches ? ['-DSTREAMPCA_XXHASH_DISPATCH'] : [],
   dependencies: cli_dependencies,
-  override_options: required_options,
+  override_options: required_options + ['unity_size=14'],
 )
 readers_dep = declare_dependency(link_with: readers, include_directories: '.', dependencies: cli_dependencies)
 

@@ -14,6 +14,8 @@ python.extension_module(
   'snapshot.cpp',
   'window.cpp',
   dependencies: [streampca_dep, dependency('pybind11', version: '>=3.1', include_type: 'system'), cpp.find_library('dl', required: false)],
+  # The system's C++ library, or one that another module has loaded, may be older than the compiler's.
+  link_args: cpp.get_supported_link_arguments('-static-libstdc++', '-Wl,--exclude-libs,ALL'),
   install: true,
   subdir: 'streampca',
 )

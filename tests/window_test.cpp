@@ -142,6 +142,26 @@ TEST_CASE("reading a truncated model after every batch changes no bit, and misse
   }
 }
 
+TEST_CASE("reading an exact model after every batch changes no bit, under either kind of decay") {
+  const MatrixXd x = Random(10).rows(3900, 260, decay(260, 1));
+  for (const Precision precision : {Precision::double_, Precision::single}) {
+    const Options options{.n_components = 4, .half_life = 3000, .precision = precision};
+    IncrementalPCA read(options);
+    IncrementalPCA unread(options);
+    for (Index seen = 0; seen < x.rows(); seen += 300) {
+      read.partial_fit(x.middleRows(seen, 300));
+      unread.partial_fit(x.middleRows(seen, 300));
+      static_cast<void>(read.model());
+    }
+    CHECK(same_bits(read, read.without_raw_rows()));
+    const double error = variance_error(read.model(), BatchSvd(x, options));
+    CHECK(error < (precision == Precision::single ? 1e-4 : 1e-11));
+    read.decay(0.8);
+    unread.decay(0.8);
+    CHECK(same_bits(read, unread));
+  }
+}
+
 TEST_CASE("rank-one updates keep an honest account of what they drop") {
   const MatrixXd x = Random(7).rows(400, 80, decay(80, 1.5));
   const Options options{.n_components = 5, .center = false, .extra_components = 0, .block_rows = 1};

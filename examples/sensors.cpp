@@ -8,7 +8,7 @@
 int main() {
   constexpr int fault_starts = 6000;
   constexpr int faulty_sensor = 4;
-  std::mt19937 engine(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the example should repeat
+  std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed): the example should repeat
   std::normal_distribution<double> noise;
   const auto read_sensors = [&](int time) {
     Eigen::VectorXd row = Eigen::VectorXd::LinSpaced(6, 1, 2) * noise(engine);  // one load drives them all

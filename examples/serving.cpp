@@ -23,7 +23,7 @@ int main() {
   std::thread first(serve);
   std::thread second(serve);
 
-  std::mt19937 engine(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the example should repeat
+  std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed): the example should repeat
   std::normal_distribution<double> noise;
   const auto next_batch = [&](int number) {
     Eigen::MatrixXd batch = Eigen::MatrixXd::NullaryExpr(500, 3, [&] { return noise(engine); });

@@ -2,6 +2,8 @@ doctest = dependency('doctest', required: false, include_type: 'system')
 if not doctest.found() and not cpp.has_header('doctest/doctest.h', required: get_option('tests'))
   subdir_done()
 endif
+# doctest 2.4 uses __COUNTER__ and <ciso646>, of which clang warns.
+doctest = [doctest, declare_dependency(compile_args: cpp.get_supported_arguments('-Wno-c2y-extensions', '-Wno-#warnings'))]
 if get_option('fuzzers')
   subdir('fuzz')
 endif
@@ -45,7 +47,7 @@ unit_tests = executable(
 foreach suite : suites
   test(suite, unit_tests, args: '--test-suite=' + suite, env: one_thread, timeout: 600)
 endforeach
-test('long', unit_tests, args: '--test-suite=long', env: one_thread, timeout: 600, suite: 'slow')
+test('long', unit_tests, args: '--test-suite=long', env: one_thread, timeout: 600, priority: 1, suite: 'slow')
 
 # A program of its own, so that ThreadSanitizer need build no other.
 threads_test = executable('threads_test', 'threads_test.cpp', dependencies: checks_dep, override_options: ['optimization=1'])

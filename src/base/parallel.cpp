@@ -10,6 +10,7 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <exception>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <system_error>
@@ -37,8 +38,9 @@ int usable_cores() {
 
 int default_thread_count() {
   for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
-    if (const char* text = std::getenv(name); text != nullptr && std::atoi(text) > 0) {
-      return std::atoi(text);
+    const char* text = std::getenv(name);
+    if (const long count = text != nullptr ? std::strtol(text, nullptr, 10) : 0; count > 0) {
+      return static_cast<int>(std::min<long>(count, std::numeric_limits<int>::max()));
     }
   }
   constexpr int most_by_default = 16;  // a block has too few tasks for more

@@ -32,6 +32,7 @@ void set_blas_threads(int count) {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): lambdas without captures cannot throw here
 [[maybe_unused]] const int keeps_limit_across_fork =
     pthread_atfork([] { limit_mutex.lock(); }, [] { limit_mutex.unlock(); }, [] { limit_mutex.unlock(); });
 

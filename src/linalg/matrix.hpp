@@ -27,7 +27,7 @@ using ConstMatrixRef = Eigen::Ref<const Matrix>;
 using kernels::RawRows;
 
 /// Selects all rows or columns; Eigen 3.4 and 5 name it differently.
-inline const Eigen::internal::all_t every;
+inline const Eigen::internal::all_t every;  // NOLINT(bugprone-throwing-static-initialization): it is empty
 
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 

@@ -33,13 +33,17 @@ def reading_each() -> None:
         (52, 10, 1),
         (384, 5, 1),
         (784, 50, 1),
+        (4096, 64, 1),
+        (52, 10, 32),
         (384, 5, 32),
         (784, 50, 32),
+        (4096, 64, 32),
         (52, 10, 256),
         (768, 50, 256),
+        (1536, 32, 256),
         (2048, 10, 256),
-        (4096, 64, 512),
-        (32_768, 20, 100),
+        (4096, 10, 256),
+        (4096, 64, 256),
     ]
     for d, k, batch in shapes:
         X = synthetic(WARM_ROWS + 1024, d)
@@ -52,6 +56,19 @@ def reading_each() -> None:
             for solver, rows in (("truncated", rest), ("automatic", few))
         )
         row(d, k, batch, peer, peer / truncated, peer / default)
+
+
+def reading_from_the_start() -> None:
+    header = "n × d", "k", "Batch", "scikit-learn, ms", "Truncated, ×"
+    table("The same from the first row", *header)
+    for n, d, k, batch in ((20_000, 4096, 64, 512), (3000, 32_768, 20, 100)):
+        X, batches = synthetic(n, d), -(-n // batch)
+        with in_cpp(X, k, batch) as cpp:
+            ours = 1e3 * cpp("read_each", 1, "truncated").seconds / batches
+        python, peer = (
+            per_batch(pca, X, batch) for pca in (IncrementalPCA(k, solver="truncated"), Sklearn(k))
+        )
+        row(f"{n:,} × {d:,}", k, batch, peer, f"{peer / ours:.2f} / {peer / python:.2f}")
 
 
 def ingestion(make: Callable[[], Any], X: Array) -> float:
@@ -112,5 +129,6 @@ def video() -> None:
 
 def run() -> None:
     reading_each()
+    reading_from_the_start()
     windows()
     video()

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import BUILD, floats, in_cpp, in_turns, row, table, trial, true_variances
+from common import BUILD, Array, floats, in_cpp, in_turns, row, table, trial, true_variances
 from peers import ours_whole, sklearn_randomized
 from streampca import IncrementalPCA
 from streams import STREAMS
@@ -18,9 +18,13 @@ from workloads import cell
 SHAPES = [(8000, 8192, 64), (12_000, 10_000, 16), (6000, 16_384, 30), (3000, 32_768, 20)]
 
 
-def compare(n: int, d: int, k: int) -> None:
-    X = floats(n, d)
-    truth = true_variances(X, k)
+def start_table() -> None:
+    header = "n × d", "k", "× the peer", "Passes", "C++", "Python", "Randomized `PCA`"
+    table("Refined fits, µs a row (error)", *header)
+
+
+def compare(X: Array, k: int) -> None:
+    (n, d), truth = X.shape, true_variances(X, k)
     with in_cpp(X, k, n) as cpp:
         jobs = {
             "C++": partial(cpp, "fit_all", 2),
@@ -47,18 +51,9 @@ def fit_file(path: Path) -> tuple[float, float]:
 
 
 def run() -> None:
-    table(
-        "Refined fits, µs a row (error)",
-        "n × d",
-        "k",
-        "× the peer",
-        "Passes",
-        "C++",
-        "Python",
-        "Randomized `PCA`",
-    )
-    for shape in SHAPES:
-        compare(*shape)
+    start_table()
+    for n, d, k in SHAPES:
+        compare(floats(n, d), k)
 
     table("Three passes over a .npy file, d = 8192, k = 20", "Rows", "Seconds", "Peak MB")
     X = floats(8000, 8192)

@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 PARTS = (
+    "untuned",
     "workloads",
     "refining",
     "sparse_rows",

@@ -51,6 +51,10 @@ def cell(result: Trial | None, rows: int, truth: Array) -> str:
     return f"{1e6 * result.seconds / rows:.3g} ({result.error(truth):.0e})" if result else "n/a"
 
 
+def start_table(title: str) -> None:
+    table(f"{title}, µs a row (error)", "Input, d", "× the fastest peer", "C++", "Python", *EXACT_PEERS)
+
+
 def fit_exactly(name: str, make: Callable[[], Array], k: int) -> dict[str, tuple[float, float]]:
     """Prints the workload's rows, and returns their speeds from C++ and Python."""
     X = make()
@@ -117,7 +121,7 @@ def chart(speeds: dict[str, tuple[float, float]]) -> None:
 
 
 def run() -> None:
-    table("Fitting, µs a row (error)", "Input, d", "× the fastest peer", "C++", "Python", *EXACT_PEERS)
+    start_table("Fitting")
     speeds = {}
     for name, workload in EXACT.items():
         speeds |= fit_exactly(name, *workload)

@@ -73,16 +73,67 @@ struct Destination {
   Index step;
 };
 
+/// A task's part of the triangle, which stays in the second-level cache along with its panels.
+struct Patch {
+  static constexpr Index height = 96;
+  static constexpr Index width = 192;
+  Index top;
+  Index left;
+};
+
+/// Narrow rows take about as long to come from memory as to multiply. So their tiles fetch what lies behind
+/// them, which is usually the next block, at an even pace.
+class NextBlock {
+ public:
+  NextBlock(const RawRows& rows, Index lines)
+      : next_(static_cast<const char*>(rows.part(rows.rows, 0, 0, 0).data)) {
+    if (rows.cols <= Patch::height && rows.step == rows.cols) {  // then there is only one task
+      const Index bytes = next_ - static_cast<const char*>(rows.data);
+      pace_ = 2 * static_cast<double>(bytes * tile_rows) / static_cast<double>(lines * rows.cols * rows.cols);
+    }
+  }
+
+  /// Calls add(fetch) for a tile of this size.
+  template <class Add>
+  HWY_INLINE void beside(Index lines, Index width, const Add& add) {
+    const auto step = static_cast<Index>(pace_ * static_cast<double>(width));
+    if (step == 0) {
+      add([](Index /*line*/) STREAMPCA_INLINED {});
+      return;
+    }
+    add([start = next_, step](Index line)
+            STREAMPCA_INLINED { __builtin_prefetch(start + line * step, 0, 2); });
+    next_ += lines * step;
+  }
+
+ private:
+  const char* next_;
+  /// Bytes for each line and column of a tile.
+  double pace_ = 0;
+};
+
+/// The entries of a left panel, for `multiply_tile`.
+template <class T, class Fetch>
+HWY_INLINE auto entries_of(const T* left, Fetch fetch) {
+  return [=](Index r, Index p) STREAMPCA_INLINED {
+    if (r == 0) {
+      fetch(p);
+    }
+    return left[p * tile_width<T> + r];
+  };
+}
+
+template <class Fetch>
 HWY_NOINLINE void add_tile(const double* left, const double* right, Index lines, Index width,
-                           Destination place) {
+                           Destination place, Fetch fetch) {
   constexpr Index panel = tile_width<double>;
   with_vectors<double>(width, [&](auto vectors) STREAMPCA_INLINED {
-    multiply_tile<tile_rows, vectors>(
-        lines, [&](Index r, Index p) STREAMPCA_INLINED { return left[p * panel + r]; }, right, panel,
-        [&](Index r, Index v, Vec<double> sum) STREAMPCA_INLINED {
-          const Index at = r * place.step + v * lanes<double>;
-          hn::Store(hn::Add(hn::Load(doubles, place.in + at), sum), doubles, place.out + at);
-        });
+    multiply_tile<tile_rows, vectors>(lines, entries_of(left, fetch), right, panel,
+                                      [&](Index r, Index v, Vec<double> sum) STREAMPCA_INLINED {
+                                        const Index at = r * place.step + v * lanes<double>;
+                                        hn::Store(hn::Add(hn::Load(doubles, place.in + at), sum), doubles,
+                                                  place.out + at);
+                                      });
   });
 }
 
@@ -95,13 +146,13 @@ HWY_INLINE Vec<double> widen(Vec<Pair> sums, [[maybe_unused]] Index half) {
 #endif
 }
 
+template <class Fetch>
 HWY_NOINLINE void add_tile(const Pair* left, const Pair* right, Index lines, Index width, Destination place,
-                           const double* left_steps, const double* right_steps) {
+                           const double* left_steps, const double* right_steps, Fetch fetch) {
   constexpr Index panel = tile_width<Pair>;
   with_vectors<Pair>(width, [&](auto vectors) STREAMPCA_INLINED {
     multiply_tile<tile_rows, vectors>(
-        lines, [&](Index r, Index p) STREAMPCA_INLINED { return left[p * panel + r]; }, right, panel,
-        [&](Index r, Index v, Vec<Pair> sum) STREAMPCA_INLINED {
+        lines, entries_of(left, fetch), right, panel, [&](Index r, Index v, Vec<Pair> sum) STREAMPCA_INLINED {
           STREAMPCA_UNROLLED
           for (Index half = 0; half < lanes<Pair> / lanes<double>; ++half) {
             const Index j = v * lanes<Pair> + half * lanes<double>;
@@ -114,14 +165,6 @@ HWY_NOINLINE void add_tile(const Pair* left, const Pair* right, Index lines, Ind
         });
   });
 }
-
-/// A task's part of the triangle, which stays in the second-level cache along with its panels.
-struct Patch {
-  static constexpr Index height = 96;
-  static constexpr Index width = 192;
-  Index top;
-  Index left;
-};
 
 /// Calls add(line, i, j, width, destination) for each slab and tile, and then finish(patch) for each patch.
 template <class T, class Add, class Finish>
@@ -142,7 +185,7 @@ void for_each_tile(const Packed<T>& z, const double* from, double* to, const Add
             prefetch(in + at + r * row_length(i), tile_width<T>);
             prefetch(to + at + r * row_length(i), tile_width<T>);
           }
-          add(line, i, j, end - j, Destination{in + at, to + at, row_length(i)});
+          add(line, i, j, std::min(end - j, tile_width<T>), Destination{in + at, to + at, row_length(i)});
         }
       }
     }
@@ -285,8 +328,12 @@ void add_double_scatter(const RawRows& rows, const Centring& centring, const dou
                              pack_doubles(data, rows, centring, first, count, z);
                            });
                          });
+  NextBlock next(rows, z.lines());
   const auto add = [&](Index line, Index i, Index j, Index width, Destination place) STREAMPCA_INLINED {
-    add_tile(z.at(line, i), z.at(line, j), std::min(slab_lines, z.lines() - line), width, place);
+    const Index lines = std::min(slab_lines, z.lines() - line);
+    next.beside(lines, width, [&](auto fetch) STREAMPCA_INLINED {
+      add_tile(z.at(line, i), z.at(line, j), lines, width, place, fetch);
+    });
   };
   for_each_tile(z, from, to, add, [](const Patch& /*patch*/) {});
 }
@@ -323,12 +370,15 @@ bool add_integer_scatter(const RawRows& rows, const Centring& centring, const Qu
   if (!fits) {
     return false;
   }
+  NextBlock next(rows, z.lines());
   const auto add = [&](Index slab, Index i, Index j, Index width, Destination place) STREAMPCA_INLINED {
     const Index end = std::min(slab + slab_lines, z.lines());
     const double* unit = steps_at(slab);
     for (Index line = slab; line < end; line += chunk_lines, unit += 2 * padded) {
-      add_tile(z.at(line, i), z.at(line, j), std::min(chunk_lines, end - line), width, place, unit + i,
-               unit + j);
+      const Index lines = std::min(chunk_lines, end - line);
+      next.beside(lines, width, [&](auto fetch) STREAMPCA_INLINED {
+        add_tile(z.at(line, i), z.at(line, j), lines, width, place, unit + i, unit + j, fetch);
+      });
       place.in = place.out;
     }
   };

@@ -143,6 +143,13 @@ HWY_INLINE V add_product(V a, V b, V sum) {
     // Highway 1.0 does not use VNNI, and g++ copies every sum around the intrinsic.
     asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+    // Left alone, g++ takes all the products first, and so has no registers for the sums.
+    V product;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(sum.raw), "=&x"(product.raw)
+        : "x"(a.raw), "xm"(b.raw));
+    return sum;
 #elif HWY_TARGET == HWY_SCALAR
     const auto low = [](V pair) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(pair)); };
     return sum + low(a) * low(b) + hn::ShiftRight<16>(a) * hn::ShiftRight<16>(b);
@@ -180,6 +187,11 @@ HWY_INLINE void multiply_tile(Index depth, const Left& left, const T* right, Ind
     STREAMPCA_UNROLLED
     for (Index r = 0; r < Rows; ++r) {
       const Vec<T> factor = hn::Set(d, left(r, p));
+      if constexpr (HWY_TARGET == HWY_AVX2 && std::is_integral_v<T> && Vectors == tile_vectors) {
+        // The product takes a register too, so the last column is read each time, from a hidden address.
+        asm volatile("" : "+r"(right));
+        columns[Vectors - 1] = hn::LoadU(d, right + (Vectors - 1) * lanes<T>);
+      }
       STREAMPCA_UNROLLED
       for (Index v = 0; v < Vectors; ++v) {
         sums[r][v] = add_product(factor, columns[v], sums[r][v]);

@@ -88,29 +88,36 @@ struct Upcoming {
   Index step;
 };
 
-/// The first `Rows` rows and `width` columns of the product, with b at `right`.
-template <Index Rows, class T>
-HWY_NOINLINE void multiply_panel(const Product<T>& product, const T* right, Index right_step, Index width,
-                                 Upcoming<T> upcoming) {
-  const Tag<T> d;
+/// A function of its own, since whatever else were live would push one of AVX2's sums out of its register.
+template <Index Rows, Index Vectors, class T>
+HWY_NOINLINE void sum_tile(const Product<T>& product, const T* right, Index right_step, Upcoming<T> upcoming,
+                           Vec<T> (&sums)[Rows][Vectors]) {
   const T* left[Rows];
   for (Index r = 0; r < Rows; ++r) {
     left[r] = &product.a(std::min(r, product.rows - 1), 0);
   }
   const Index row_step = product.a.row_step;
   const T* next = product.a.data + Rows * row_step;
+  multiply_tile<Rows, Vectors>(
+      product.depth,
+      [&](Index r, Index p) STREAMPCA_INLINED {
+        if (r == 0) {  // the next tile's rows, in turn
+          hwy::Prefetch(next + (p & (Rows - 1)) * row_step + p);
+          __builtin_prefetch(upcoming.data + (p >> 4) * upcoming.step + (p & 15) * (slab_width / 16), 0, 2);
+        }
+        return left[r][p];
+      },
+      right, right_step, [&](Index r, Index v, Vec<T> sum) STREAMPCA_INLINED { sums[r][v] = sum; });
+}
+
+/// The first `Rows` rows and `width` columns of the product, with b at `right`.
+template <Index Rows, class T>
+HWY_NOINLINE void multiply_panel(const Product<T>& product, const T* right, Index right_step, Index width,
+                                 Upcoming<T> upcoming) {
+  const Tag<T> d;
   with_vectors<T>(width, [&](auto vectors) STREAMPCA_INLINED {
     Vec<T> sums[Rows][vectors];
-    multiply_tile<Rows, vectors>(
-        product.depth,
-        [&](Index r, Index p) STREAMPCA_INLINED {
-          if (r == 0) {  // the next tile's rows, in turn
-            hwy::Prefetch(next + (p & (Rows - 1)) * row_step + p);
-            __builtin_prefetch(upcoming.data + (p >> 4) * upcoming.step + (p & 15) * (slab_width / 16), 0, 2);
-          }
-          return left[r][p];
-        },
-        right, right_step, [&](Index r, Index v, Vec<T> sum) STREAMPCA_INLINED { sums[r][v] = sum; });
+    sum_tile<Rows, vectors>(product, right, right_step, upcoming, sums);
     const Vec<T> alpha = hn::Set(d, product.alpha);
     const bool adds = product.adds;
     for (Index r = 0, rows = std::min(Rows, product.rows); r < rows; ++r) {

@@ -80,8 +80,9 @@ bool centre_group(const From* from, To* to, const RawRows& rows, Centring centri
   const Index step = rows.step;
   const Index ahead = rows.cols > 512 ? 128 : detail::round_up(512 / rows.cols, Rows) * step;
   Vec<double> energy[Rows];
-  for (Vec<double>& sum : energy) {
-    sum = hn::Zero(doubles);
+  STREAMPCA_UNROLLED
+  for (Index i = 0; i < Rows; ++i) {
+    energy[i] = hn::Zero(doubles);
   }
   Vec<double> peak = hn::Zero(doubles);
   Vec<double> sum = peak;
@@ -89,11 +90,13 @@ bool centre_group(const From* from, To* to, const RawRows& rows, Centring centri
     const Deviation deviation(centring, j, count);
     const Vec<double> gain = load_doubles(out.gain + j, count);
     Vec<double> x[Rows];
+    STREAMPCA_UNROLLED
     for (Index i = 0; i < Rows; ++i) {
       hwy::Prefetch(from + i * step + j + ahead);
       x[i] = load_doubles(from + i * step + j, count);
     }
     Vec<double> total = hn::Zero(doubles);
+    STREAMPCA_UNROLLED
     for (Index i = 0; i < Rows; ++i) {
       if constexpr (std::is_same_v<From, double>) {
         peak = hn::Max(peak, hn::Abs(x[i]));
@@ -105,8 +108,11 @@ bool centre_group(const From* from, To* to, const RawRows& rows, Centring centri
     }
     sum = hn::Add(sum, total);
   });
-  for (Index i = 0; out.energy != nullptr && i < Rows; ++i) {
-    out.energy[i] = hn::GetLane(hn::SumOfLanes(doubles, energy[i]));
+  if (out.energy != nullptr) {
+    STREAMPCA_UNROLLED
+    for (Index i = 0; i < Rows; ++i) {
+      out.energy[i] = hn::GetLane(hn::SumOfLanes(doubles, energy[i]));
+    }
   }
   return hn::AllTrue(doubles, hn::And(is_ordinary(peak), hn::IsFinite(sum)));
 }

@@ -143,12 +143,12 @@ HWY_INLINE V add_product(V a, V b, V sum) {
     // Highway 1.0 does not use VNNI, and g++ copies every sum around the intrinsic.
     asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
-#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
     // Left alone, g++ takes all the products first, and so has no registers for the sums.
     V product;
     asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-        : "+x"(sum.raw), "=&x"(product.raw)
-        : "x"(a.raw), "xm"(b.raw));
+        : "+v"(sum.raw), "=&v"(product.raw)
+        : "v"(a.raw), "vm"(b.raw));
     return sum;
 #elif HWY_TARGET == HWY_SCALAR
     const auto low = [](V pair) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(pair)); };

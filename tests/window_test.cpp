@@ -156,6 +156,10 @@ TEST_CASE("reading an exact model after every batch changes no bit, under either
     CHECK(same_bits(read, read.without_raw_rows()));
     const double error = variance_error(read.model(), BatchSvd(x, options));
     CHECK(error < (precision == Precision::single ? 1e-4 : 1e-11));
+    for (const bool whiten : {true, false}) {
+      read.set_whitening(whiten);
+      CHECK(read.model().options().whiten == whiten);
+    }
     read.decay(0.8);
     unread.decay(0.8);
     CHECK(same_bits(read, unread));

@@ -235,6 +235,7 @@ void Estimator::merge(const Estimator& other) {
 void Estimator::set_whitening(bool whiten) {
   state_.options.whiten = whiten;
   state_.past.summary.set_whitening(whiten);
+  running_.reset();
 }
 
 ModelData Estimator::model() const {

@@ -121,3 +121,13 @@ def test_a_slow_pipe_is_checkpointed_once_its_columns_are_certain(
         feed(job, (header + "".join(row.format(i=i) for i in range(10))).encode())
         wait_until(Path("state").exists)
         assert "10 rows, 2 features" in cli("info", "state").stdout
+
+
+@pytest.mark.parametrize(
+    ("pieces", "name"),
+    [([b"8\0\0", b'\0\0\0\0\0{"rows"'], b"safetensors"), ([b"PK\3\4", b"\0" * 26 + b"rows.npy"], b".npz")],
+)
+def test_another_format_is_named_however_its_first_bytes_arrive(outcome, pieces, name):
+    code, message, _ = outcome(["fit"], pieces, pause=0.05)
+    assert code == 3
+    assert name in message

@@ -21,9 +21,21 @@ using namespace std::string_view_literals;
       source.name(), format, fmt::format(fmt::runtime(reading), path));
 }
 
+/// The length of a JSON header, in eight bytes, and then that header. A pipe's first line is never kept
+/// waiting.
+bool is_safetensors(ByteSource& source, bool is_pipe) {
+  constexpr std::size_t size = 10;
+  const auto may_be = [&] {
+    return !is_pipe || source.window().substr(0, size).find_first_of("\r\n") == absent;
+  };
+  while (source.window().size() < size && may_be() && source.extend()) {
+  }
+  return may_be() && source.window().size() >= size && source.window().substr(4, 6) == "\0\0\0\0{\""sv;
+}
+
 }  // namespace
 
-void refuse_foreign_format(ByteSource& source) {
+void refuse_foreign_format(ByteSource& source, bool is_pipe) {
   constexpr std::string_view workbook = "pandas.read_excel({}).select_dtypes(\"number\")";
   if (source.starts_with("PAR1\x15")) {
     refuse_format(source, "a Parquet file", "pyarrow.parquet.ParquetFile({})");
@@ -37,22 +49,21 @@ void refuse_foreign_format(ByteSource& source) {
   if (source.starts_with("\xd0\xcf\x11\xe0")) {
     refuse_format(source, "a workbook", workbook);
   }
-  if (source.starts_with("PK\3\4") && source.require(1)) {
+  if (source.starts_with("PK\3\4")) {
+    source.require(512);
     const std::string_view head = source.window().substr(0, 512);  // it names the first member
-    if (head.find(".npy") != absent) {
+    if (head.contains(".npy")) {
       refuse_format(source, "a NumPy .npz archive", "numpy.load({})[NAME]");
     }
-    if (head.find("data.pkl") != absent) {
+    if (head.contains("data.pkl")) {
       refuse_format(source, "a PyTorch file", "torch.load({})");
     }
-    const bool is_workbook =
-        std::ranges::any_of(std::array{".xml"sv, "_rels"sv, "mimetype"sv, "xl/"sv},
-                            [&](std::string_view part) { return head.find(part) != absent; });
+    const bool is_workbook = std::ranges::any_of(std::array{".xml"sv, "_rels"sv, "mimetype"sv, "xl/"sv},
+                                                 [&](std::string_view part) { return head.contains(part); });
     is_workbook ? refuse_format(source, "a workbook", workbook)
                 : refuse_format(source, "a zip archive", "pandas.read_csv({}).select_dtypes(\"number\")");
   }
-  // The length of a JSON header, in eight bytes, and then that header.
-  if (source.window().size() > 9 && source.window().substr(4, 6) == "\0\0\0\0{\""sv) {
+  if (is_safetensors(source, is_pipe)) {
     refuse_format(source, "a safetensors file", "safetensors.safe_open({}, \"numpy\").get_slice(NAME)");
   }
 }

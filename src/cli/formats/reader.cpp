@@ -33,7 +33,7 @@ std::unique_ptr<Reader> open_reader(ByteSource& source, InputFile* file, const I
     return open_hdf5(source, file->path(), settings, expected);
   }
   if (!binary) {
-    refuse_foreign_format(source);
+    refuse_foreign_format(source, file == nullptr || !file->size());
   }
   const std::int64_t line = binary ? 0 : 1 + skip_preamble(source, settings.skip_rows);
   if (!binary && is_matrix_market(source)) {

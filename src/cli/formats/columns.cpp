@@ -97,8 +97,6 @@ class Table {
   bool has_header_ = false;
 };
 
-bool contains(const Positions& positions, std::size_t j) { return std::ranges::contains(positions, j); }
-
 Positions by_model_names(const Table& table, const Expectation& expected) {
   Positions features;
   for (const std::string& name : expected.names) {
@@ -143,7 +141,7 @@ Positions for_named_model(const std::string& file, const Table& table, const Inp
   if (settings.columns.empty()) {
     Positions features = by_model_names(table, expected);
     for (const std::size_t j : table.resolve(settings.ignore)) {
-      if (contains(features, j)) {
+      if (std::ranges::contains(features, j)) {
         throw Failure(Exit::bad_input,
                       "{}: --ignore names {}, which the model needs; name others with --columns", file,
                       quote(table.label(j)));
